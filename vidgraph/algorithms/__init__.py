@@ -1,0 +1,1 @@
+"""Mathematics on arrays and any weighted graph, with no idea of video."""

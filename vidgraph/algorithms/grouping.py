@@ -1,0 +1,154 @@
+"""Grouping rows and pairs: the few loops that pooling, contraction and scoring all rest on."""
+
+import numpy as np
+
+from vidgraph.support.jit import kernel, subroutine
+
+
+def sum_rows(group: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
+    """Add up the rows of `values` by `group`, skipping negative groups.
+
+    Parameters
+    ----------
+    group : ndarray of int
+        Each entry is below `n_groups`.
+    values : ndarray
+        Its leading axes are those of `group`.
+
+    Returns
+    -------
+    sums : (n_groups, ...) ndarray of float64
+    """
+    shape = values.shape[group.ndim :]
+    rows = values.reshape(group.size, int(np.prod(shape)))
+    if rows.dtype not in (np.uint8, np.float32):
+        rows = rows.astype(np.float64, copy=False)
+    return _sum_rows(group.astype(np.int32, copy=False).ravel(), rows, n_groups).reshape(
+        n_groups, *shape
+    )
+
+
+@kernel
+def _sum_rows(group: np.ndarray, rows: np.ndarray, n_groups: int) -> np.ndarray:
+    sums = np.zeros((n_groups, rows.shape[1]))
+    for i in range(len(group)):
+        g = group[i]
+        if g >= 0:
+            for k in range(rows.shape[1]):
+                sums[g, k] += rows[i, k]
+    return sums
+
+
+def count_rows(group: np.ndarray, n_groups: int) -> np.ndarray:
+    """Count the members of each group, skipping negative groups."""
+    return np.bincount(group.ravel() + 1, minlength=n_groups + 1)[1:]
+
+
+def mean_rows(
+    group: np.ndarray, values: np.ndarray, n_groups: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Average the rows of `values` by `group`; an empty group gets 0."""
+    if weights is None:
+        sums, totals = sum_rows(group, values, n_groups), count_rows(group, n_groups)
+    else:
+        sums = sum_rows(group, (values.T * weights).T, n_groups)
+        totals = sum_rows(group, weights, n_groups)
+    return (sums.T / np.where(totals > 0, totals, 1)).T
+
+
+def best_rows(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the row of the largest value in each group that occurs; ties go to the first."""
+    order = np.lexsort((-values, group))
+    return order[np.diff(group[order], prepend=-1) != 0]
+
+
+def group_pairs(u: np.ndarray, v: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find the distinct unordered pairs among ``zip(u, v)``, all below `n`, in linear time.
+
+    Returns
+    -------
+    pairs : (n_pairs, 2) ndarray of int32
+        The smaller end comes first.
+    group : (len(u),) ndarray of int32
+        Each input's row in `pairs`; -1 where the ends are equal or one is negative.
+    """
+    return _group_pairs(u.astype(np.int32, copy=False), v.astype(np.int32, copy=False), int(n))
+
+
+@kernel
+def _group_pairs(u: np.ndarray, v: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    # Chain the inputs that share their smaller end, then walk each chain once.
+    head = np.full(n, -1, np.int32)
+    following = np.empty(len(u), np.int32)
+    for i in range(len(u) - 1, -1, -1):
+        low = min(u[i], v[i])
+        if low >= 0 and u[i] != v[i]:
+            following[i] = head[low]
+            head[low] = i
+    group = np.full(len(u), -1, np.int32)
+    pairs = np.empty((len(u), 2), np.int32)
+    latest = np.full(n, -1, np.int32)
+    n_pairs = 0
+    for low in range(n):
+        first, i = n_pairs, head[low]
+        while i >= 0:
+            high = max(u[i], v[i])
+            if latest[high] < first:
+                latest[high] = n_pairs
+                pairs[n_pairs, 0], pairs[n_pairs, 1] = low, high
+                n_pairs += 1
+            group[i] = latest[high]
+            i = following[i]
+    return pairs[:n_pairs].copy(), group
+
+
+def count_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cross-tabulate two arrays of ids from 0, skipping negative ones.
+
+    Returns
+    -------
+    a_ids, b_ids, counts : (n_cells,) ndarray of int
+        The cells that are not empty.
+    """
+    a, b = a.ravel(), b.ravel()
+    n_a, n_b = int(a.max(initial=0)) + 1, int(b.max(initial=0)) + 1
+    pairs, group = group_pairs(a, np.where(b < 0, -1, b.astype(np.int32) + n_a), n_a + n_b)
+    return pairs[:, 0], pairs[:, 1] - n_a, count_rows(group, len(pairs))
+
+
+def renumber(labels: np.ndarray) -> np.ndarray:
+    """Number the distinct values of a 1D array from 0, in order of first appearance."""
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first)).astype(np.int32)[inverse]
+
+
+@subroutine
+def find(parent: np.ndarray, i: int) -> int:
+    """Return the root of `i` in a union-find forest, halving the path on the way."""
+    while parent[i] != i:
+        parent[i] = parent[parent[i]]
+        i = parent[i]
+    return i
+
+
+@subroutine
+def number_trees(parent: np.ndarray) -> np.ndarray:
+    """Number the trees of a union-find forest from 0, in order of first appearance."""
+    labels = np.full(len(parent), -1, np.int32)
+    count = 0
+    for i in range(len(parent)):
+        root = find(parent, i)
+        if labels[root] < 0:
+            labels[root] = count
+            count += 1
+        labels[i] = labels[root]
+    return labels
+
+
+@subroutine
+def singletons(n: int) -> np.ndarray:
+    """Return a union-find forest in which every element stands alone."""
+    parent = np.empty(n, np.int32)
+    for i in range(n):
+        parent[i] = i
+    return parent

@@ -1,0 +1,1 @@
+"""Per-pixel evidence: contours, flow, superpixels, trajectories and visual words."""

@@ -1,0 +1,105 @@
+"""Contours in one image: a small network, or plain colour gradients."""
+
+from importlib import resources
+from typing import Any
+
+import cv2
+import numpy as np
+
+from vidgraph.support import limits
+from vidgraph.support.checks import check_choice
+from vidgraph.support.errors import InputError
+from vidgraph.video.pixels import to_lab
+
+METHODS = ("learned", "gradient")
+EMBEDDING_STRIDE = 8
+
+_STRIDE = 16  # The network's coarsest level.
+_TILE, _MARGIN = 768, 96
+_idle_networks: list[Any] = []
+
+
+def detect_boundaries(image: np.ndarray, method: str = "learned") -> np.ndarray:
+    """Estimate how likely each pixel is to lie on an object's contour.
+
+    Parameters
+    ----------
+    image : (H, W, 3) or (H, W) ndarray of uint8
+        RGB or grey.
+    method : {"learned", "gradient"}
+        The network was trained on photographs; gradients suit other images.
+
+    Returns
+    -------
+    contours : (H, W) ndarray of float32
+        From 0 to 1, not thinned.
+    """
+    check_choice("contour method", method, METHODS)
+    image = np.asarray(image)
+    if image.ndim == 2:
+        image = np.dstack([image] * 3)
+    if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or image.size == 0:
+        raise InputError(f"image must be (H, W, 3) uint8 RGB, got {image.shape} {image.dtype}")
+    limits.check_limit("pixels", image.size // 3, limits.FRAME_PIXELS, "resize the image")
+    image = np.ascontiguousarray(image)
+    return learned_contours(image)[0] if method == "learned" else gradient_contours(image)
+
+
+def gradient_contours(rgb: np.ndarray) -> np.ndarray:
+    """Return the smoothed Lab gradient, squashed into [0, 1)."""
+    lab = cv2.GaussianBlur(to_lab(rgb).astype(np.float32), (0, 0), 0.8)
+    slope = gradient_norm(lab * np.array([0.6, 1.5, 1.5], np.float32))
+    return slope / (slope + 15)
+
+
+def gradient_norm(image: np.ndarray) -> np.ndarray:
+    """Return the norm of an (H, W, C) float32 image's central differences, per pixel."""
+    dx = cv2.Sobel(image, -1, 1, 0, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
+    dy = cv2.Sobel(image, -1, 0, 1, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
+    return np.sqrt(cv2.transform(dx * dx + dy * dy, np.ones((1, image.shape[2]))))
+
+
+def learned_contours(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Run the network, in overlapping tiles so that memory stays bounded.
+
+    Returns
+    -------
+    contours : (H, W) ndarray of float32
+    embedding : (ceil(H / 8), ceil(W / 8), 12) ndarray of float32
+        Near for regions of the same kind.
+    """
+    height, width = rgb.shape[:2]
+    rows = []
+    for y in range(0, height, _TILE):
+        tiles = []
+        for x in range(0, width, _TILE):
+            top, left = min(y, _MARGIN), min(x, _MARGIN)
+            tile = rgb[y - top : y + _TILE + _MARGIN, x - left : x + _TILE + _MARGIN]
+            tiles.append(
+                [
+                    output[top // step :, left // step :][: _TILE // step, : _TILE // step]
+                    for output, step in zip(_forward(tile), (1, EMBEDDING_STRIDE), strict=True)
+                ]
+            )
+        rows.append([np.hstack(outputs) for outputs in zip(*tiles, strict=True)])
+    contours, embedding = (np.vstack(outputs) for outputs in zip(*rows, strict=True))
+    return contours, embedding
+
+
+def _forward(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    height, width = rgb.shape[:2]
+    padded = cv2.copyMakeBorder(rgb, 0, -height % _STRIDE, 0, -width % _STRIDE, cv2.BORDER_REFLECT)
+    try:
+        network = _idle_networks.pop()  # One serves a single thread at a time.
+    except IndexError:
+        weights = resources.files(__package__).joinpath("contours.onnx").read_bytes()
+        network = cv2.dnn.readNetFromONNX(np.frombuffer(weights, np.uint8))
+    network.setInput(cv2.dnn.blobFromImage(padded, 1 / 58, mean=(114, 114, 114)))
+    cells, embedding = network.forward(["contours", "embedding"])
+    contours = np.empty(padded.shape[:2], np.float32)
+    for i, plane in enumerate(cells[0]):
+        contours[i // 2 :: 2, i % 2 :: 2] = plane
+    rows, columns = (-(-side // EMBEDDING_STRIDE) for side in (height, width))
+    embedding = embedding[0, :, :rows, :columns].transpose(1, 2, 0).copy()
+    _idle_networks.append(network)
+    return contours[:height, :width], embedding

@@ -1,0 +1,1 @@
+"""Metrics and data-set readers."""

@@ -1,0 +1,1 @@
+"""Functions from a graph to node values, edge values and edge sets."""

@@ -1,0 +1,1 @@
+"""The video graph: its arrays, its pixels, and its ways in and out."""

@@ -1,0 +1,130 @@
+"""Edge sets and their attributes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vidgraph.algorithms.edges import check_edges, check_weights
+from vidgraph.algorithms.grouping import group_pairs
+from vidgraph.support.checks import check_choice
+from vidgraph.support.errors import InputError
+from vidgraph.support.jit import read_only
+
+KINDS = ("spatial", "temporal")
+ROLES = ("distance", "affinity", "other")
+RESERVED = ("node", "source", "target", "kind")
+
+
+def checked_values(name: str, values: ArrayLike, count: int, what: str) -> np.ndarray:
+    """Return a read-only copy of `values`, which needs one row for each of `count` items."""
+    if not isinstance(name, str) or not name.isprintable() or not name or name in RESERVED:
+        raise InputError(f"an attribute's name is text other than {RESERVED}, got {name!r}")
+    array = np.array(values)
+    if array.shape[:1] != (count,) or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name!r} needs numbers, one row for each of {count} {what}, "
+            f"got {array.shape} {array.dtype}"
+        )
+    return read_only(array)
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeAttribute:
+    """Values on the edges of one kind, or on all.
+
+    Attributes
+    ----------
+    values : ndarray
+        One row for each edge that it is defined on.
+    role : {"distance", "affinity", "other"}
+        Whether smaller or larger values mean more alike, or neither.
+    kind : {"spatial", "temporal", None}
+        None stands for both.
+    """
+
+    values: np.ndarray
+    role: str
+    kind: str | None
+
+
+class EdgeSet:
+    """Pairs of nodes, each once, with named attributes.
+
+    Parameters
+    ----------
+    pairs : (n_edges, 2) array_like of int
+    frame : (n_nodes,) ndarray of int
+        Each node's frame. An edge within a frame is spatial; any other is temporal.
+    """
+
+    def __init__(self, pairs: ArrayLike, frame: np.ndarray) -> None:
+        self._pairs = read_only(check_edges(pairs, len(frame)).copy())
+        u, v = self._pairs.T
+        distinct, group = group_pairs(u, v, len(frame))
+        if len(distinct) < len(u):
+            twice = distinct[np.bincount(group).argmax()].tolist()
+            raise InputError(f"edge {tuple(twice)} is listed more than once")
+        self._temporal = read_only(frame.take(u) != frame.take(v))
+        self._attributes: dict[str, EdgeAttribute] = {}
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __repr__(self) -> str:
+        return f"<EdgeSet: {len(self):,} edges; {', '.join(self._attributes) or 'no attributes'}>"
+
+    @property
+    def attributes(self) -> dict[str, EdgeAttribute]:
+        """The attributes by name."""
+        return dict(self._attributes)
+
+    def mask(self, kind: str | None = None) -> np.ndarray:
+        """Return (n_edges,) bools that mark the edges of `kind`, or all of them."""
+        if kind is None:
+            return np.ones(len(self), bool)
+        check_choice("edge kind", kind, KINDS)
+        return self._temporal if kind == "temporal" else ~self._temporal
+
+    def pairs(self, kind: str | None = None) -> np.ndarray:
+        """Return the (n, 2) ends of the edges of `kind`, or of all."""
+        if kind is None:
+            return self._pairs
+        return read_only(self._pairs.compress(self.mask(kind), axis=0))
+
+    def attribute(self, name: str) -> EdgeAttribute:
+        """Return one attribute, or list the real names."""
+        check_choice("edge attribute", name, self._attributes)
+        return self._attributes[name]
+
+    def values(self, name: str, kind: str | None = None) -> np.ndarray:
+        """Return an attribute's values on ``pairs(kind)``; it must be defined on all of them."""
+        attribute = self.attribute(name)
+        if attribute.kind == kind:
+            return attribute.values
+        wanted, defined = self.mask(kind), self.mask(attribute.kind)
+        if (wanted & ~defined).any():
+            raise InputError(
+                f"{name!r} is defined on {attribute.kind} edges only; pass kind={attribute.kind!r}"
+            )
+        return read_only(attribute.values[wanted[defined]])
+
+    def set(
+        self, name: str, values: ArrayLike, role: str = "distance", kind: str | None = None
+    ) -> None:
+        """Add or replace an attribute, with one row for each of ``pairs(kind)``."""
+        check_choice("role", role, ROLES)
+        pairs = self.pairs(kind)
+        array = checked_values(name, values, len(pairs), f"{kind} edges" if kind else "edges")
+        if role != "other":
+            check_weights(array, pairs, name)
+        self._attributes[name] = EdgeAttribute(array, role, kind)
+
+    def select(self, keep: np.ndarray, new_id: np.ndarray, frame: np.ndarray) -> "EdgeSet":
+        """Return the `keep` edges whose ends both have a `new_id` that is not negative."""
+        pairs = new_id[self._pairs]
+        keep = keep & (pairs[:, 0] >= 0) & (pairs[:, 1] >= 0)
+        chosen = EdgeSet(pairs[keep], frame)
+        for name, old in self._attributes.items():
+            chosen.set(name, old.values[keep[self.mask(old.kind)]], old.role, old.kind)
+        return chosen

@@ -1,0 +1,98 @@
+"""From pixels to nodes and boundaries, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vidgraph.algorithms.grouping import group_pairs, mean_rows
+from vidgraph.cues.superpixels import borders
+from vidgraph.support import limits
+from vidgraph.support.checks import check_choice, check_count
+from vidgraph.support.errors import InputError
+from vidgraph.support.parallel import spread
+from vidgraph.video.pixels import resize
+
+if TYPE_CHECKING:
+    from vidgraph.graph.core import VideoGraph
+
+
+def paint(graph: VideoGraph, values: np.ndarray, frame: int | None, fill: Any) -> np.ndarray:
+    """See `VideoGraph.paint`."""
+    # Left-out pixels hold node -1, which finds the fill in the last row.
+    filler = np.full((1, *values.shape[1:]), fill, np.result_type(values, fill) if fill else values.dtype)
+    table = np.concatenate([values, filler])
+    if frame is not None:
+        check_count("frame", frame, 0, graph.n_frames - 1)
+        return graph.pixels.paint(table, frame)
+    shape = (*graph.shape, *values.shape[1:])
+    limits.check_dense(np.prod(shape) * table.itemsize, "ask for one frame at a time")
+    painted = np.empty(shape, table.dtype)
+    spread(lambda t: np.copyto(painted[t], graph.pixels.paint(table, t)), range(graph.n_frames))
+    return painted
+
+
+def pool(graph: VideoGraph, array: np.ndarray, onto: str) -> np.ndarray:
+    """See `VideoGraph.pool`."""
+    check_choice("onto", onto, ("nodes", "boundaries"))
+    if array.shape[:3] != graph.shape or array.ndim > 4 or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"the array must be numbers of shape {graph.shape}, with or without a last axis, "
+            f"got {array.shape} {array.dtype}"
+        )
+    if onto == "boundaries":
+        size = graph.pixels.working_size
+        return pool_boundaries(graph, lambda t: resize(array[t].astype(np.float64), size))
+    local = np.append(np.arange(graph.n_nodes) - first_nodes(graph)[graph.frame], -1)
+
+    def pool_frame(t: int) -> np.ndarray:
+        return mean_rows(graph.pixels.paint(local, t), array[t], len(graph.nodes_in(t)))
+
+    return np.concatenate(spread(pool_frame, range(graph.n_frames)))
+
+
+def first_nodes(graph: VideoGraph) -> np.ndarray:
+    """Return (T + 1,) offsets: a built graph numbers its nodes frame by frame."""
+    return graph.cached(
+        "first nodes", lambda: np.searchsorted(graph.frame, np.arange(graph.n_frames + 1))
+    )
+
+
+def local_map(graph: VideoGraph, t: int) -> tuple[np.ndarray, int]:
+    """Return frame `t`'s working-size node map, numbered from 0, and its node count."""
+    first, end = first_nodes(graph)[t : t + 2].tolist()
+    return np.maximum(graph.pixels.node_map[t] - first, -1), end - first
+
+
+def per_node(graph: VideoGraph, compute: Callable[[int, np.ndarray, int], np.ndarray]) -> np.ndarray:
+    """Stack ``compute(t, local node map, node count)`` over the frames."""
+    return np.concatenate(spread(lambda t: compute(t, *local_map(graph, t)), range(graph.n_frames)))
+
+
+def pool_boundaries(
+    graph: VideoGraph,
+    image_at: Callable[[int], np.ndarray],
+    combine: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda a, b: (a + b) / 2,
+) -> np.ndarray:
+    """Average `combine` of the two sides of each spatial edge, in working-size images."""
+
+    def pool_frame(t: int) -> tuple[np.ndarray, np.ndarray]:
+        p, q, pairs, border = borders(*local_map(graph, t))
+        image = image_at(t)
+        flat = image.reshape(-1, *image.shape[2:])
+        steps = combine(flat.take(p, axis=0), flat.take(q, axis=0))
+        return pairs + first_nodes(graph)[t], mean_rows(border, steps, len(pairs))
+
+    pairs, means = map(np.concatenate, zip(*spread(pool_frame, range(graph.n_frames)), strict=True))
+    return means[find_pairs(pairs, graph.edges_of("spatial"), graph.n_nodes)]
+
+
+def find_pairs(known: np.ndarray, wanted: np.ndarray, n_nodes: int) -> np.ndarray:
+    """Return the row in `known` of each `wanted` pair, in either order, or -1."""
+    both = np.vstack([known, wanted])
+    distinct, group = group_pairs(both[:, 0], both[:, 1], n_nodes)
+    row = np.full(len(distinct), -1)
+    row[group[: len(known)]] = np.arange(len(known))
+    return row[group[len(known) :]]

@@ -1,0 +1,1 @@
+"""Whole jobs: writing results, long video, batches, benchmarks and the demo."""

@@ -1,0 +1,1 @@
+"""The segmenter contract, the registry, results, and one module per method."""

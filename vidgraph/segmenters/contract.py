@@ -1,0 +1,79 @@
+"""What a segmenter is, and the parameters that the built-in ones share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from math import isqrt, log
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.result import Segmentation
+from vidgraph.support.checks import check_count, check_number
+from vidgraph.support.errors import InputError
+
+
+@runtime_checkable
+class Segmenter(Protocol):
+    """Anything with a ``segment`` method.
+
+    It keeps no state and leaves the graph as it was. It may also have ``graph_options``: the
+    `build_graph` arguments to use when it is given a video.
+    """
+
+    def segment(self, graph: VideoGraph) -> Segmentation:
+        """Label the nodes of `graph`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """The parameters of every built-in method.
+
+    Parameters
+    ----------
+    n_segments : int, optional
+    attributes : mapping of str to float
+        Further edge attributes to use, each with its weight; 1 is as much as the method's own.
+    """
+
+    n_segments: int | None = None
+    attributes: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.n_segments is not None:
+            check_count("n_segments", self.n_segments)
+        if not isinstance(self.attributes, Mapping):
+            raise InputError(f"attributes maps names to weights, got {self.attributes!r}")
+        for name, weight in self.attributes.items():
+            check_number(f"the weight of {name!r}", weight)
+        object.__setattr__(self, "attributes", dict(self.attributes))
+
+    def count_for(self, graph: VideoGraph) -> int:
+        """Return `n_segments`, or else 100, or fewer for a small graph."""
+        return self.n_segments or min(100, isqrt(graph.n_nodes))
+
+
+def nearest_count(
+    run: Callable[[float], Segmentation], wanted: int, start: float, low: float, high: float
+) -> Segmentation:
+    """Search for the setting whose result has about `wanted` segments.
+
+    The count should rise with the setting, its logarithm by about as much. The search stops
+    within 5%, at `low` or `high`, or after 10 runs.
+    """
+    tried: list[tuple[float, float, Segmentation]] = []
+    setting = min(max(start, low), high)
+    for _ in range(10):
+        result = run(setting)
+        miss = log(result.n_segments / wanted)
+        tried.append((setting, miss, result))
+        below = max(((s, m) for s, m, _ in tried if m < 0), default=None)
+        above = min(((s, m) for s, m, _ in tried if m > 0), default=None)
+        if abs(miss) < 0.05 or (miss < 0 and setting == high) or (miss > 0 and setting == low):
+            break
+        if below and above:
+            share = np.clip(below[1] / (below[1] - above[1]), 0.1, 0.9)
+            setting = float(below[0] + share * (above[0] - below[0]))
+        else:
+            setting = min(max(setting - miss * 1.6 ** len(tried), low), high)
+    return min(tried, key=lambda attempt: abs(attempt[1]))[2]

@@ -1,0 +1,1 @@
+"""Frames and masks in: files, folders and arrays, read lazily."""

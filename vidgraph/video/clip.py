@@ -1,0 +1,202 @@
+"""`Video`: a lazy view of a source's frames."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vidgraph.support import limits
+from vidgraph.support.checks import check_count, check_number
+from vidgraph.support.errors import InputError
+from vidgraph.support.files import PathLike, reading
+from vidgraph.video import images, pixels
+from vidgraph.video.movies import MovieSource
+from vidgraph.video.sources import ArraySource, Source, guess_axes
+
+
+class Video:
+    """Frames that are read when asked for. Make one with `read_video`.
+
+    Iterate it for (H, W, C) frames, index it for one, slice it for a shorter `Video`, or call
+    ``np.asarray`` for the (T, H, W, C) array. Values keep the source's type.
+
+    Attributes
+    ----------
+    size : (int, int)
+        Height and width, after rotation and scale.
+    name : str
+    fps : float
+        Frames a second, after the stride; 25 before it where the source states none.
+    """
+
+    def __init__(self, source: Source, frames: slice, size: tuple[int, ...]) -> None:
+        self.source, self._frames, self.size = source, frames, size
+        self.name, self.dtype, self.fps = source.name, source.dtype, source.fps / frames.step
+
+    @cached_property
+    def frame_numbers(self) -> range:
+        """Each frame's number in the source, from 0."""
+        total = len(self.source.times(self._frames.stop))
+        if self._frames.start >= total:
+            raise InputError(
+                f"{self.name}: start is {self._frames.start}, but there are only {total} frames"
+            )
+        return range(total)[self._frames]
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """(T,) seconds from the source's first frame."""
+        return self.source.times(self._frames.stop)[self._frames]
+
+    @property
+    def frame_names(self) -> list[str]:
+        """The source's file names without extensions, or else the frame numbers."""
+        return [self.source.frame_name(number) for number in self.frame_numbers]
+
+    @property
+    def length_hint(self) -> int:
+        """About how many frames there are, known without decoding."""
+        return len(range(self.source.length_hint)[self._frames])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(T, H, W, C)."""
+        return (len(self), *self.size, self.source.frame_shape[2])
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(2, C) values that show as black and white, fixed for the whole clip."""
+        white = 255 if self.dtype == np.uint8 else self.source.full_scale
+        if white is None:
+            return pixels.value_range(self, self.dtype, self.source.photographic)
+        return np.array([[0.0], [white]]).repeat(self.source.frame_shape[2], axis=1)
+
+    def rgb(self) -> Iterator[np.ndarray]:
+        """Yield the frames as (H, W, 3) uint8 RGB."""
+        return (pixels.to_rgb(frame, self.levels) for frame in self)
+
+    def __len__(self) -> int:
+        return len(self.frame_numbers)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (pixels.resize(frame, self.size) for frame in self.source.read(self.frame_numbers))
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            number = self.frame_numbers[index]
+            return pixels.resize(next(self.source.read(range(number, number + 1))), self.size)
+        kept = self.frame_numbers[index]
+        if not kept or kept.step < 0:
+            raise InputError(f"{self.name}: a slice must run forward and hold a frame, got {index}")
+        return Video(self.source, slice(kept.start, kept.stop, kept.step), self.size)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        frame = np.dtype((self.dtype, (*self.size, self.source.frame_shape[2])))
+        limits.check_dense(self.length_hint * frame.itemsize, "iterate over the video instead")
+        return np.fromiter(self, frame, len(self)).astype(dtype or self.dtype, copy=False)
+
+    def __repr__(self) -> str:
+        height, width = self.size
+        return f"<Video {self.name!r}: {len(self)} frames of {width}x{height}, {self.dtype}>"
+
+
+VideoLike = Video | PathLike | np.ndarray
+
+
+def read_video(
+    source: VideoLike,
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    stride: int = 1,
+    scale: float = 1.0,
+    axes: str | None = None,
+    channels: Sequence[int] | None = None,
+    z: int | str | None = None,
+) -> Video:
+    """Open a video without loading it.
+
+    Parameters
+    ----------
+    source : path, ndarray or Video
+        A video file, a folder of frames, a TIFF stack, a ``.npy`` file, or an array of shape
+        (T, H, W) or (T, H, W, C). Alpha is dropped.
+    start, stop, stride : int
+        The frames to keep, as in ``frames[start:stop:stride]``.
+    scale : float
+        Factor on height and width.
+    axes : str, optional
+        The axes of an array or stack, from T, Z, Y, X and C, such as "TCYX".
+    channels : sequence of int, optional
+        Up to three channels of an array or stack.
+    z : int, "max" or "mean", optional
+        The plane or projection to take from a Z axis.
+
+    Returns
+    -------
+    Video
+
+    Examples
+    --------
+    >>> read_video(np.zeros((10, 48, 64, 3), np.uint8), stride=2, scale=0.5).shape
+    (5, 24, 32, 3)
+    """
+    check_count("start", start, 0)
+    check_count("stride", stride)
+    if stop is not None:
+        check_count("stop", stop, start + 1)
+    check_number("scale", scale, 0.001, 16)
+    frames = slice(start, stop, stride)
+    if isinstance(source, Video):
+        _refuse_layout(source.name, axes, channels, z)
+        if frames == slice(0, None, 1) and scale == 1:
+            return source
+        opened, size, frames = source.source, source.size, source[frames]._frames
+    else:
+        opened = _open(source, axes, channels, z)
+        size = opened.frame_shape[:2]
+    size = tuple(max(1, round(side * scale)) for side in size)
+    limits.check_limit(
+        f"pixels in a frame of {opened.name}",
+        size[0] * size[1],
+        limits.FRAME_PIXELS,
+        "pass a smaller scale (--scale)",
+    )
+    return Video(opened, frames, size)
+
+
+def _refuse_layout(name: object, *layout: object) -> None:
+    if any(option is not None for option in layout):
+        raise InputError(f"{name}: axes, channels and z apply only to arrays and TIFF stacks")
+
+
+def _open(
+    source: Any, axes: str | None, channels: Sequence[int] | None, z: int | str | None
+) -> Source:
+    if not isinstance(source, str | os.PathLike):
+        try:
+            array = np.asarray(source)
+        except ValueError as error:
+            raise InputError("the frames of a video must all have one shape") from error
+        name = "the video array"
+        return ArraySource(array, name, axes or guess_axes(name, array.shape), channels, z)
+    path = Path(source)
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in images.STILL_SUFFIXES:
+        folder = images.FolderSource(path, axes, channels, z)
+        if folder.files[0].suffix.lower() not in images.TIFF_SUFFIXES:
+            _refuse_layout(path, axes, channels, z)
+        return folder
+    if suffix in images.TIFF_SUFFIXES:
+        return images.open_tiff(path, axes, channels, z)
+    if suffix == ".npy":
+        with reading(path, "a NumPy array"):
+            array = np.load(path, mmap_mode="r")
+        stack = ArraySource(array, str(path), axes or guess_axes(str(path), array.shape), channels, z)
+        stack.path = path
+        return stack
+    _refuse_layout(path, axes, channels, z)
+    return MovieSource(path)

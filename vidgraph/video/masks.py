@@ -1,0 +1,102 @@
+"""Label volumes in: masks, ground truth and earlier results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageOps
+
+from vidgraph.support import limits
+from vidgraph.support.errors import InputError
+from vidgraph.support.files import PathLike, reading
+from vidgraph.video import images
+
+_REMEDY = "read it a frame at a time"
+
+
+def as_labels(values: ArrayLike, name: str) -> np.ndarray:
+    """Return `values` as an integer array, or refuse values that are not whole numbers."""
+    labels = np.asarray(values)
+    if labels.dtype.kind in "iu":
+        return labels
+    if labels.dtype.kind == "b":
+        return labels.astype(np.uint8)
+    if labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == labels.round()).all():
+        return labels.astype(np.int64)
+    raise InputError(f"{name} must hold whole-number ids, got other {labels.dtype} values")
+
+
+def read_mask(path: PathLike) -> np.ndarray:
+    """Read one image as (H, W) ids.
+
+    A palette image gives its indices and a grey one its values. In a colour image each colour
+    is the id ``65536 R + 256 G + B``, and transparent pixels are 0.
+    """
+    if Path(path).suffix.lower() in images.TIFF_SUFFIXES:
+        mask = images.read_tiff(Path(path))[0]
+    else:
+        with reading(path, "a mask"), Image.open(path) as image:
+            if image.format == "JPEG":
+                raise InputError(f"{path}: JPEG compression changes ids; save masks as PNG")
+            upright = ImageOps.exif_transpose(image)
+            mask = np.asarray(upright.convert("RGBA") if image.mode == "LA" else upright)
+    mask = as_labels(mask, str(path))
+    if mask.ndim == 2:
+        return np.array(mask)
+    if mask.ndim != 3 or mask.shape[2] not in (3, 4):
+        raise InputError(f"{path}: expected one mask, got shape {mask.shape}")
+    rgb = mask[..., :3].astype(np.int32)
+    ids = rgb[..., 0] if (rgb == rgb[..., :1]).all() else rgb @ np.array([65536, 256, 1], np.int32)
+    if mask.shape[2] == 4 and not mask[..., 3].all():
+        # Black strokes on a transparent layer are strokes too.
+        return np.where(mask[..., 3] > 0, np.where(ids > 0, ids, 1 << 24), 0)
+    return ids
+
+
+def read_masks(paths: Sequence[Path]) -> np.ndarray:
+    """Read mask images of one size as a (T, H, W) volume."""
+    masks = [read_mask(paths[0])]
+    limits.check_dense(masks[0].nbytes * len(paths), _REMEDY)
+    for path in paths[1:]:
+        masks.append(read_mask(path))
+        if masks[-1].shape != masks[0].shape:
+            raise InputError(f"{path}: its size differs from that of {paths[0].name}")
+    return np.stack(masks)
+
+
+def read_labels(path: PathLike) -> np.ndarray:
+    """Read a label volume.
+
+    Parameters
+    ----------
+    path : path
+        A ``.npz`` or ``.h5`` file with ``labels`` (or a ``.npz`` with one array), a ``.npy``
+        file, a TIFF stack, a folder of mask images, or one such image.
+
+    Returns
+    -------
+    labels : (T, H, W) ndarray of int
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    with reading(path, "labels"):
+        if path.is_dir():
+            return read_masks(images.list_images(path))
+        if suffix == ".npy":
+            labels = np.load(path)
+        elif suffix == ".npz":
+            with np.load(path) as archive:
+                labels = archive[archive.files[0] if len(archive.files) == 1 else "labels"]
+        elif suffix in (".h5", ".hdf5"):
+            with h5py.File(path) as file:
+                limits.check_dense(file["labels"].nbytes, _REMEDY)
+                labels = file["labels"][()]
+        elif suffix in images.TIFF_SUFFIXES:
+            labels = images.read_tiff(path)[0]
+        else:
+            labels = read_mask(path)
+    if labels.ndim not in (2, 3):
+        raise InputError(f"{path}: labels must be (T, H, W), got shape {labels.shape}")
+    return np.array(as_labels(labels, str(path)), ndmin=3)
