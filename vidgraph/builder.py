@@ -1,6 +1,7 @@
 """`build_graph`: run the cues, then attach the standard features."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -11,7 +12,7 @@ from vidgraph.cues import superpixels as superpixel_cues
 from vidgraph.cues.cuts import is_scene_cut
 from vidgraph.cues.flow import estimate_flow, warp
 from vidgraph.cues.supervoxels import supervoxels
-from vidgraph.cues.upsampling import upsample
+from vidgraph.cues.upsampling import enlarge, upsample
 from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
@@ -128,10 +129,31 @@ def build_graph(
     graph.set_node_values("source_frame", np.array(video.frame_numbers)[graph.frame])
     graph.set_node_values("time", video.times[graph.frame])
     if not isinstance(superpixels, str):
-        original = np.zeros(graph.n_nodes + 1, superpixels.dtype)
-        original[node_map] = superpixels
-        graph.set_node_values("original_id" if own_ids else "supervoxel", original[:-1])
+        _keep_ids(graph, "original_id" if own_ids else "supervoxel", superpixels)
     return graph
+
+
+def supervoxel_graph(graph: VideoGraph) -> VideoGraph:
+    """Return the graph of GBH's finest level, on the frames and cues that `graph` owns."""
+    old = graph.pixels
+    ids = supervoxels([old.rgb(t) for t in range(len(old))], old.backward, old.linked)
+    ids[old.node_map < 0] = -1
+    node_map = np.array(spread(lambda frame: superpixel_cues.connected_pieces(frame, -1), ids))
+    same_size = old.size == old.working_size
+    runs = [old.runs.copy() if same_size else enlarge(frame, old.size) for frame in node_map]
+    counts = _number_nodes(node_map, runs)
+    starts = np.cumsum([0, *map(len, runs)])
+    voxels = measure(replace(old, node_map=node_map, runs=np.vstack(runs), run_starts=starts), counts, [])
+    for name in ("source_frame", "time"):
+        voxels.set_node_values(name, graph.node_values(name)[graph.frame.searchsorted(voxels.frame)])
+    _keep_ids(voxels, "supervoxel", ids)
+    return voxels
+
+
+def _keep_ids(graph: VideoGraph, name: str, ids: np.ndarray) -> None:
+    per_node = np.zeros(graph.n_nodes + 1, ids.dtype)  # The last takes the left-out pixels.
+    per_node[graph.pixels.node_map] = ids
+    graph.set_node_values(name, per_node[:-1])
 
 
 def _checked_cues(video: Video, superpixels: Any, contours: Any, flow: Any) -> tuple[Any, Any, Any]:
@@ -210,5 +232,5 @@ def _number_nodes(node_map: np.ndarray, runs: Iterable[np.ndarray]) -> np.ndarra
     limits.check_limit("nodes", counts.sum(), limits.NODES, _SHORTER)
     for ids, run, first in zip(node_map, runs, (counts.cumsum() - counts).tolist(), strict=True):
         np.add(ids, first, out=ids, where=ids >= 0)
-        run[:, 0] += first
+        run[run[:, 0] >= 0, 0] += first
     return counts

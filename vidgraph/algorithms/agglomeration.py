@@ -40,9 +40,8 @@ class Regions:
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One stage: the regions before it, the pairs that merged, their heights and the new labels."""
+    """One stage: the pairs of regions that merged, their heights, and each region's new label."""
 
-    regions: Regions
     merges: np.ndarray
     heights: np.ndarray
     labels: np.ndarray
@@ -88,7 +87,7 @@ def merge_stages(
         taken, labels = _merge_below(
             regions.pairs, offered, costs, sizes, float(size_power), ceiling, len(regions) - stop
         )
-        yield Stage(regions, regions.pairs[taken], costs[taken], labels)
+        yield Stage(regions.pairs[taken], costs[taken], labels)
         regions = regions.merged(labels)
 
 

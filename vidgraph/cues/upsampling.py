@@ -23,9 +23,13 @@ def upsample(superpixels: np.ndarray, small: np.ndarray, large: np.ndarray) -> n
     runs = _vote(superpixels, small, large)
     if np.bincount(runs[:, 0], minlength=superpixels.max() + 1).all():
         return runs
-    # A speck was outvoted everywhere; the plain enlargement loses none.
-    flat = resize_labels(superpixels, large.shape[:2]).ravel()
-    starts = np.flatnonzero(np.diff(flat, prepend=-1))
+    return enlarge(superpixels, large.shape[:2])  # A speck was outvoted; this loses none.
+
+
+def enlarge(superpixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """Return runs as `upsample` does, from the nearest working pixel alone."""
+    flat = resize_labels(superpixels, size).ravel()
+    starts = np.flatnonzero(np.diff(flat, prepend=-2))
     return np.column_stack([flat[starts], np.diff(starts, append=flat.size)]).astype(np.int32)
 
 

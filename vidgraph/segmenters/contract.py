@@ -1,15 +1,17 @@
 """What a segmenter is, and the parameters that the built-in ones share."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import isqrt, log
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from vidgraph.features.geodesic import geodesic_histograms
 from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.result import Segmentation
-from vidgraph.support.checks import check_count, check_number
+from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 from vidgraph.support.errors import InputError
 
 
@@ -51,6 +53,24 @@ class Method:
     def count_for(self, graph: VideoGraph) -> int:
         """Return `n_segments`, or else 100, or fewer for a small graph."""
         return self.n_segments or min(100, isqrt(graph.n_nodes))
+
+
+def check_cues(cues: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+    """Return a method's chosen cues as a tuple; one name may stand alone."""
+    chosen = (cues,) if isinstance(cues, str) or not np.iterable(cues) else tuple(cues)
+    for cue in chosen:
+        check_choice("cue", cue, known)
+    return tuple(dict.fromkeys(chosen))
+
+
+def geodesic_options(geodesic: bool | Mapping[str, Any]) -> dict[str, Any] | None:
+    """Read a method's `geodesic` parameter as options of `geodesic_histograms`, or None for off."""
+    if not isinstance(geodesic, Mapping):
+        check_flag("geodesic, unless a mapping of options,", geodesic)
+        return {} if geodesic else None
+    for name in geodesic:
+        check_choice("geodesic option", name, list(inspect.signature(geodesic_histograms).parameters)[1:])
+    return dict(geodesic)
 
 
 def nearest_count(

@@ -1,0 +1,153 @@
+"""Potts energy minimisation by graph cuts (Boykov, Veksler and Zabih 2001).
+
+    E(labels) = sum of costs[i, labels[i]]  +  sum of weights[e] over edges whose ends differ
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from vidgraph.algorithms import potts_moves
+from vidgraph.algorithms.edges import adjacency, check_edges, check_weights
+from vidgraph.algorithms.grouping import best_rows
+from vidgraph.support import limits
+from vidgraph.support.checks import check_choice, check_count
+from vidgraph.support.errors import InputError, import_extra
+
+
+@dataclass(frozen=True, eq=False)
+class PottsResult:
+    """A labelling and how it was reached.
+
+    Attributes
+    ----------
+    labels : (n_nodes,) ndarray of int
+        Columns of the costs, from 0.
+    energies : (n_sweeps + 1,) ndarray
+        At the start and after each sweep over the labels. It never rises.
+    """
+
+    labels: np.ndarray
+    energies: np.ndarray
+
+
+def minimize_potts(
+    costs: ArrayLike | sparse.sparray,
+    edges: ArrayLike,
+    weights: ArrayLike = 1.0,
+    *,
+    moves: str = "expansion",
+    solver: str = "maxflow",
+    max_sweeps: int = 100,
+) -> PottsResult:
+    """Label a graph so that nodes are cheap and heavy edges are not cut.
+
+    With two labels the result is optimal. With more, no single move improves it.
+
+    Parameters
+    ----------
+    costs : (n_nodes, n_labels) array_like or sparse array
+        A node may not take a label whose cost is infinite or, in a sparse array, not stored.
+    edges : (n_edges, 2) array_like of int
+    weights : float or (n_edges,) array_like
+        The price of giving an edge's ends different labels.
+    moves : {"expansion", "swap"}
+    solver : {"maxflow", "gco"}
+        PyMaxflow, or pyGCO from the ``gco`` extra.
+    max_sweeps : int
+
+    Returns
+    -------
+    PottsResult
+
+    Examples
+    --------
+    >>> minimize_potts([[0, 5], [2, 1], [0, 5]], [(0, 1), (1, 2)]).labels.tolist()
+    [0, 0, 0]
+    """
+    check_choice("moves", moves, ("expansion", "swap"))
+    check_choice("solver", solver, _SOLVERS)
+    check_count("max_sweeps", max_sweeps, 0)
+    table = allowed_costs(costs)
+    n_nodes = table.shape[0]
+    pairs = check_edges(edges, n_nodes)
+    prices = check_weights(np.full(len(pairs), weights) if np.ndim(weights) == 0 else weights, pairs)
+    pairs, prices = pairs[prices > 0], prices[prices > 0]
+
+    def energy(labels: np.ndarray) -> float:
+        unary = table.data[table.col == labels[table.row]].sum()
+        return float(unary + prices[labels[pairs[:, 0]] != labels[pairs[:, 1]]].sum())
+
+    cheapest = best_rows(table.row, -table.data)
+    labels = table.col[cheapest].astype(np.int32)
+    energies = [energy(labels)]
+    if len(pairs) and table.shape[1] > 1:
+        # A label dearer than the cheapest by more than all of a node's edges is never chosen.
+        # What is left is rounded onto whole numbers, so the costs' unit cannot matter.
+        graph = adjacency(n_nodes, pairs, prices)
+        pull = graph.sum(axis=1)
+        sweeps, resolution = _SOLVERS[solver]
+        extra = np.round((table.data - table.data[cheapest][table.row]) / pull.max() * resolution)
+        useful = extra <= np.round(pull / pull.max() * resolution)[table.row]
+        graph.data = np.round(graph.data / pull.max() * resolution)
+        rounded = sparse.coo_array((extra[useful], (table.row[useful], table.col[useful])), table.shape)
+        for _, found in zip(range(max_sweeps), sweeps(rounded, graph, labels, moves), strict=False):
+            if not energy(found) < energies[-1]:
+                break
+            labels = found.copy()
+            energies.append(energy(labels))
+    return PottsResult(labels, np.array(energies))
+
+
+def allowed_costs(costs: ArrayLike | sparse.sparray) -> sparse.coo_array:
+    """Check the costs, and return the finite ones as a sparse table."""
+    given = costs if sparse.issparse(costs) else np.asarray(costs)
+    if given.ndim != 2 or 0 in given.shape or given.dtype.kind not in "biuf":
+        raise InputError(f"costs must be (n_nodes, n_labels) numbers, got {given.shape} {given.dtype}")
+    if isinstance(given, np.ndarray):
+        (row, column), data = np.indices(given.shape, np.int32).reshape(2, -1), given.ravel()
+    else:
+        stored = sparse.coo_array(given, copy=True)
+        stored.sum_duplicates()
+        row, column, data = stored.row, stored.col, stored.data
+    if (wrong := np.isnan(data) | np.isneginf(data)).any():
+        i = wrong.argmax()
+        raise InputError(f"the cost of label {column[i]} at node {row[i]} is {data[i]}")
+    finite = np.isfinite(data)
+    if not (choices := np.bincount(row[finite], minlength=given.shape[0])).all():
+        raise InputError(f"node {choices.argmin()} has no label that it may take")
+    return sparse.coo_array((data[finite].astype(float), (row[finite], column[finite])), given.shape)
+
+
+def _gco_sweeps(
+    costs: sparse.coo_array, graph: sparse.csr_array, labels: np.ndarray, moves: str
+) -> Iterator[np.ndarray]:
+    names = set(vars(np))
+    gco = import_extra("gco", "gco")
+    for alias in (set(vars(np)) - names) & {"int", "float"}:  # Its import adds these to NumPy.
+        delattr(np, alias)
+    n_nodes, n_labels = costs.shape
+    limits.check_dense(4 * n_labels * max(n_nodes, n_labels), 'use solver="maxflow"')
+    dense = np.full(costs.shape, 10**7, np.int32)  # The most that pyGCO accepts.
+    dense[costs.row, costs.col] = costs.data
+    upper = sparse.triu(graph, 1, "coo")
+    problem = gco.GCO()
+    problem.create_general_graph(n_nodes, n_labels)
+    try:
+        problem.set_data_cost(dense)
+        problem.set_all_neighbors(upper.row, upper.col, upper.data)
+        problem.set_smooth_cost(1 - np.eye(n_labels, dtype=np.int32))
+        for node, label in enumerate(labels.tolist()):
+            problem.init_label_at_site(node, label)
+        while True:
+            getattr(problem, moves)(1)
+            yield problem.get_labels()
+    finally:
+        problem.destroy_graph()
+
+
+# name: its sweeps, and the whole number that the heaviest node's edges add up to
+_SOLVERS = {"maxflow": (potts_moves.sweeps, 2**32), "gco": (_gco_sweeps, 2**21)}

@@ -1,0 +1,117 @@
+"""Cutting a forest until each of its trees is connected within every layer of another graph."""
+
+import numpy as np
+
+from vidgraph.algorithms.edges import adjacency, components
+from vidgraph.support.jit import kernel, subroutine
+
+
+def split_until_connected(
+    forest: np.ndarray, scores: np.ndarray, touching: np.ndarray, layer: np.ndarray, place: np.ndarray
+) -> np.ndarray:
+    """Return which edges of `forest` stay.
+
+    In the first layer where a tree falls into several blobs, take the central node of each of
+    the two largest, cut the highest-scoring edge on the tree path between them, and repeat.
+
+    Parameters
+    ----------
+    forest : (n_edges, 2) ndarray of int
+    scores : (n_edges,) ndarray
+    touching : (m, 2) ndarray of int
+        The nodes that touch within a layer.
+    layer : (n_nodes,) ndarray of int
+    place : (n_nodes, 2) ndarray
+    """
+    n = len(layer)
+    tree, near = adjacency(n, forest, np.arange(len(forest))), adjacency(n, touching)
+    owner = components(n, forest)
+    members = np.lexsort((layer, owner))
+    bounds = np.append(0, np.bincount(owner).cumsum())
+    indices = (tree.indptr, tree.indices, tree.data, near.indptr, near.indices, layer, owner, members, bounds)
+    return _split(*(array.astype(np.int32) for array in indices), scores.astype(float), place.astype(float))
+
+
+@subroutine
+def _central(blob: np.ndarray, place: np.ndarray) -> int:
+    y = x = 0.0
+    for node in blob:
+        y, x = y + place[node, 0] / len(blob), x + place[node, 1] / len(blob)
+    best, centre = np.inf, blob[0]
+    for node in blob:
+        offset = (place[node, 0] - y) ** 2 + (place[node, 1] - x) ** 2
+        if offset < best:
+            best, centre = offset, node
+    return centre
+
+
+@kernel
+def _split(
+    tree_at: np.ndarray,
+    tree_to: np.ndarray,
+    tree_edge: np.ndarray,
+    near_at: np.ndarray,
+    near_to: np.ndarray,
+    layer: np.ndarray,
+    first_owner: np.ndarray,
+    first_members: np.ndarray,
+    bounds: np.ndarray,
+    scores: np.ndarray,
+    place: np.ndarray,
+) -> np.ndarray:
+    n, owner, members = len(layer), first_owner.copy(), first_members.copy()
+    kept = np.ones(len(scores), np.bool_)
+    seen, queue, worst = np.zeros(n, np.int64), np.empty(n, np.int32), np.empty(n, np.int32)
+    pending = [(bounds[i], bounds[i + 1]) for i in range(len(bounds) - 1)]
+    visit, n_owners = 0, len(bounds) - 1
+    while pending:
+        low, high = pending.pop()
+        # Flood the blobs, layer by layer, until a layer has two.
+        visit += 1
+        a = b = size_a = size_b = 0
+        for start in members[low:high]:
+            if size_a and layer[start] != layer[a]:
+                if size_b:
+                    break
+                size_a = 0
+            if seen[start] == visit:
+                continue
+            seen[start], queue[0], head, size = visit, start, 0, 1
+            while head < size:
+                for other in near_to[near_at[queue[head]] : near_at[queue[head] + 1]]:
+                    if owner[other] == owner[start] and seen[other] != visit:
+                        seen[other], queue[size], size = visit, other, size + 1
+                head += 1
+            if size > size_a:
+                a, size_a, b, size_b = _central(queue[:size], place), size, a, size_a
+            elif size > size_b:
+                b, size_b = _central(queue[:size], place), size
+        if not size_b:
+            continue
+        # Walk the tree from a twice: to find the worst edge on the way to b, then, with that
+        # edge cut, to claim a's side.
+        for claiming in (False, True):
+            visit += 1
+            seen[a], queue[0], worst[a], head, size = visit, a, -1, 0, 1
+            while head < size and (claiming or seen[b] != visit):
+                node = queue[head]
+                for k in range(tree_at[node], tree_at[node + 1]):
+                    other, edge = tree_to[k], tree_edge[k]
+                    if kept[edge] and seen[other] != visit:
+                        seen[other], queue[size], size = visit, other, size + 1
+                        higher = worst[node] < 0 or scores[edge] > scores[worst[node]]
+                        worst[other] = edge if higher else worst[node]
+                head += 1
+            kept[worst[b]] = False
+        middle, n_rest = low, 0
+        for node in members[low:high]:
+            if seen[node] == visit:
+                owner[node], members[middle], middle = n_owners, node, np.int32(middle + 1)
+            else:
+                queue[n_rest], n_rest = node, n_rest + 1
+        for k in range(n_rest):
+            members[middle + k] = queue[k]
+        n_owners += 1
+        pending.append((low, middle))
+        pending.append((middle, high))
+    return kept

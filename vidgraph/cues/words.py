@@ -1,0 +1,53 @@
+"""Visual words: dense SIFT descriptors, quantised by several dictionaries."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from vidgraph.algorithms.grouping import count_rows, mean_rows
+from vidgraph.support.parallel import row_blocks, spread
+
+DICTIONARY_SIZES = (100, 200, 400, 800, 1000)
+STEP = 8  # pixels
+_TRAINING_SAMPLE, _ITERATIONS = 6000, 3
+
+
+def visual_words(grey: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Describe a grid of points in each (H, W) uint8 frame.
+
+    Returns
+    -------
+    grid : (n_points, 2) ndarray of int
+        (y, x).
+    words : (T, n_points, 5) ndarray of int
+        One word from each dictionary, numbered on from the dictionary before.
+    """
+    rows, columns = (np.arange(min(STEP, side) // 2, side, STEP) for side in grey[0].shape)
+    grid = np.array([(y, x) for y in rows for x in columns])
+    points = [cv2.KeyPoint(float(x), float(y), STEP / 3, 0) for y, x in grid]
+
+    def describe(frame: np.ndarray) -> np.ndarray:
+        padded = np.pad(frame, [(0, max(0, 16 - side)) for side in frame.shape], mode="edge")
+        return cv2.SIFT_create(nOctaveLayers=1).compute(padded, points)[1]
+
+    descriptors = np.vstack(spread(describe, grey, "texture"))
+    order = np.random.default_rng(0).permutation(len(descriptors))
+    sample = descriptors[order[:_TRAINING_SAMPLE]]
+    words, first = [], 0
+    for size in DICTIONARY_SIZES:
+        centres = sample[:size]
+        for _ in range(_ITERATIONS):
+            word = _nearest(sample, centres)
+            means = mean_rows(word, sample, len(centres))[count_rows(word, len(centres)) > 0]
+            centres = means.round().astype(np.float32)
+        words.append(first + _nearest(descriptors, centres))
+        first += size
+    return grid, np.column_stack(words).reshape(len(grey), len(grid), -1)
+
+
+def _nearest(descriptors: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    # These are small whole numbers, so the product is exact with any number of threads.
+    half_norms = (centres**2).sum(axis=1) / 2
+    blocks = row_blocks(len(descriptors), 2048)
+    return np.concatenate([(descriptors[b] @ centres.T - half_norms).argmax(axis=1) for b in blocks])

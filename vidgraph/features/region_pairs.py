@@ -1,0 +1,183 @@
+"""What the learned merge score sees of two neighbouring regions.
+
+Everything is a sum over nodes or base edges, so that it is refreshed by adding.
+"""
+
+import numpy as np
+
+from vidgraph.algorithms.agglomeration import Regions
+from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.graph.core import VideoGraph
+from vidgraph.support.jit import kernel, subroutine
+
+_NODE_NEEDS = ("area", "y", "x", "lab", "lab_std", "flow", "contour", "lab_histogram", "embedding")
+_EDGE_NEEDS = ("boundary", "motion_boundary", "length", "overlap", "visible")
+
+# Columns of the node sums. Column 0 is the size; those from _LAB on are weighted by it.
+_COUNT, _RIM, _LINKS, _LAB, _LAB2, _GRAIN, _CONTOUR, _FLOW, _PLACE, _PLACE2 = 1, 2, 3, 4, 7, 8, 9, 10, 12, 15
+_EMBEDDING, _HISTOGRAM, _N_NODE = 18, 30, 54
+# Columns of the edge sums: a weight, then values weighted by it, in space and again in time.
+_SPACE, _TIME, _N_EDGE = 0, 8, 15
+N_FEATURES = 40
+
+
+def has_region_features(graph: VideoGraph) -> bool:
+    """Say whether the graph was built with the learned contours."""
+    return set(_NODE_NEEDS) <= set(graph.node_attributes) and set(_EDGE_NEEDS) <= set(
+        graph.edge_attributes
+    )
+
+
+def regions_of(graph: VideoGraph) -> Regions:
+    """Return every node as a region, with the sums that `pair_features` reads.
+
+    Lengths are in working pixels, and motion is relative to each frame's median.
+    """
+    zoom = graph.pixels.zoom if graph.has_pixels else np.ones(2)
+    value = graph.node_values
+    area, flow = value("area") / zoom.prod(), value("flow") / zoom[::-1]
+    for t in range(graph.n_frames):
+        if len(nodes := graph.nodes_in(t)):
+            flow[nodes] -= np.median(flow[nodes], axis=0)
+    place = np.column_stack([value("y") / zoom[0], value("x") / zoom[1], graph.frame])
+    lab, deviation = value("lab"), value("lab_std")
+
+    nodes = np.empty((graph.n_nodes, _N_NODE))
+    nodes[:, _LAB:_LAB2] = lab
+    nodes[:, _LAB2] = np.einsum("ij,ij->i", lab, lab)
+    nodes[:, _GRAIN] = np.sqrt(np.einsum("ij,ij->i", deviation, deviation))
+    nodes[:, _CONTOUR] = value("contour")
+    nodes[:, _FLOW:_PLACE] = flow
+    nodes[:, _PLACE:_PLACE2] = place
+    nodes[:, _PLACE2:_EMBEDDING] = place**2 + np.outer(area, [1 / 12, 1 / 12, 0])
+    nodes[:, _EMBEDDING:_HISTOGRAM] = value("embedding")
+    nodes[:, _HISTOGRAM:] = value("lab_histogram").reshape(graph.n_nodes, -1)
+
+    temporal = graph.base.mask("temporal")
+    own = np.zeros((3, graph.n_edges))
+    own[0, ~temporal] = graph.edge_values("length", "spatial") / zoom.mean()
+    own[1, ~temporal] = graph.edge_values("boundary", "spatial")
+    own[2, ~temporal] = graph.edge_values("motion_boundary", "spatial")
+    own[0, temporal] = graph.edge_values("overlap", "temporal") / zoom.prod()
+    own[1, temporal] = graph.edge_values("visible", "temporal")
+    nodes[:, 0] = area
+    edges = _edge_sums(graph.edges, temporal, own, nodes)
+
+    nodes[:, _LAB:] *= area[:, None]
+    nodes[:, _COUNT] = 1
+    touch = edges[:, [_SPACE, _TIME]]
+    nodes[:, _RIM:_LAB] = sum(sum_rows(end, touch, graph.n_nodes) for end in graph.edges.T)
+    return Regions(graph.edges, nodes, edges)
+
+
+@subroutine
+def _gap(a: np.ndarray, b: np.ndarray, start: int, stop: int) -> float:
+    total = a.dtype.type(0)
+    for k in range(start, stop):
+        total += (a[k] - b[k]) * (a[k] - b[k])
+    return np.sqrt(total)
+
+
+@kernel
+def _edge_sums(
+    pairs: np.ndarray, temporal: np.ndarray, own: np.ndarray, nodes: np.ndarray
+) -> np.ndarray:
+    sums = np.zeros((len(pairs), _N_EDGE), np.float32)
+    for e in range(len(pairs)):
+        a, b = nodes[pairs[e, 0]], nodes[pairs[e, 1]]
+        weight, row = own[0, e], sums[e, _TIME if temporal[e] else _SPACE :]
+        motion = _gap(a, b, _FLOW, _PLACE)
+        row[0] = weight
+        row[1] = weight * own[1, e]
+        row[2] = weight * np.sqrt(_gap(a, b, _LAB, _LAB2))
+        row[3] = weight * _gap(a, b, _EMBEDDING, _HISTOGRAM)
+        row[4] = weight * motion / (motion + 1)
+        if temporal[e]:
+            row[5] = weight * weight / (a[0] + b[0])
+            row[6] = weight * min(weight / min(a[0], b[0]), 1.0)
+        else:
+            row[5] = weight * own[2, e]
+            row[6] = weight * own[1, e] * own[1, e]
+            row[7] = weight * np.sqrt(own[1, e])
+    return sums
+
+
+@subroutine
+def _root4(x: float) -> float:
+    """A cheap stand-in for the logarithm."""
+    return np.sqrt(np.sqrt(np.float32(x)))
+
+
+@kernel
+def region_means(sums: np.ndarray) -> np.ndarray:
+    """Turn node sums into means and spreads, once for all of a region's pairs."""
+    means = np.empty(sums.shape, np.float32)
+    for i in range(len(sums)):
+        row, size = means[i], sums[i, 0]
+        for k in range(_N_NODE):
+            row[k] = sums[i, k] / size if k >= _LAB else sums[i, k]
+        spread = row[_LAB2] - row[_LAB] ** 2 - row[_LAB + 1] ** 2 - row[_LAB + 2] ** 2
+        row[_LAB2] = np.sqrt(max(spread, 0.0))
+        for k in range(3):
+            variance = sums[i, _PLACE2 + k] / size - (sums[i, _PLACE + k] / size) ** 2
+            row[_PLACE2 + k] = np.sqrt(12 * max(variance, 0.0) + 1)  # The extent, were it a box.
+    return means
+
+
+@kernel
+def pair_features(pairs: np.ndarray, means: np.ndarray, edge_sums: np.ndarray) -> np.ndarray:
+    """Return (N_FEATURES, n_pairs) float32. None grows with the clip's length."""
+    features = np.empty((N_FEATURES, len(pairs)), np.float32)
+    for e in range(len(pairs)):
+        a, b = means[pairs[e, 0]], means[pairs[e, 1]]
+        if a[0] > b[0]:
+            a, b = b, a
+        edge, f = edge_sums[e], features[:, e]
+        rim, links = edge[_SPACE], edge[_TIME]
+        for k in range(1, _TIME):
+            f[k - 1] = edge[k] / max(rim, 1e-6)
+        for k in range(_TIME + 1, _N_EDGE):
+            f[k - 2] = edge[k] / max(links, 1e-6)
+        f[13], f[14] = min(rim, 1.0), min(links, 1.0)
+        f[15] = links / (links + 3 * rim)
+        f[16] = np.sqrt(rim / (a[_RIM] + 1))
+        f[17] = np.sqrt(links / (a[_LINKS] + 1))
+        f[18] = np.sqrt(abs(a[_LAB] - b[_LAB]))
+        f[19] = np.sqrt(_gap(a, b, _LAB + 1, _LAB2))
+        f[20] = _gap(a, b, _EMBEDDING, _HISTOGRAM)
+        motion = _gap(a, b, _FLOW, _PLACE)
+        f[21] = motion / (motion + 1)
+        f[22] = _gap(a, b, _HISTOGRAM, _HISTOGRAM + 8)
+        f[23] = _gap(a, b, _HISTOGRAM + 8, _N_NODE)
+        f[24] = np.sqrt(_gap(a, b, _PLACE, _PLACE + 2))
+        f[25] = _root4(a[0] / b[0])
+        for side in range(2):
+            region, k = (b if side else a), 26 + 7 * side
+            frames = region[_PLACE2 + 2]
+            speed = np.sqrt(region[_FLOW] * region[_FLOW] + region[_FLOW + 1] * region[_FLOW + 1])
+            f[k] = _root4(region[0] / frames)
+            f[k + 1] = 1 / min(frames, 8)
+            f[k + 2] = np.sqrt(region[_LAB2])
+            f[k + 3] = np.sqrt(region[_GRAIN])
+            f[k + 4] = np.sqrt(region[_CONTOUR])
+            f[k + 5] = speed / (speed + 1)
+            f[k + 6] = np.sqrt(region[0] / (frames * region[_PLACE2] * region[_PLACE2 + 1]))
+    return features
+
+
+def joint_extent(regions: Regions) -> np.ndarray:
+    """Return, per pair, the standard deviation of position that their union would have."""
+    return _joint_extent(regions.pairs, regions.node_sums)
+
+
+@kernel
+def _joint_extent(pairs: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    extent = np.empty(len(pairs))
+    for e in range(len(pairs)):
+        a, b = sums[pairs[e, 0]], sums[pairs[e, 1]]
+        size, variance = a[0] + b[0], 0.0
+        for k in range(2):
+            mean = (a[_PLACE + k] + b[_PLACE + k]) / size
+            variance += (a[_PLACE2 + k] + b[_PLACE2 + k]) / size - mean * mean
+        extent[e] = np.sqrt(max(variance, 0.0))
+    return extent

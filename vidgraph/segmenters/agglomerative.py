@@ -1,0 +1,82 @@
+"""The default method: merge neighbouring regions, cheapest first, into one hierarchy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidgraph.algorithms.agglomeration import Regions, mean_distance, merge_stages, merge_tree
+from vidgraph.features.region_pairs import has_region_features, regions_of
+from vidgraph.features.standard import contact, sizes
+from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.contract import Method
+from vidgraph.segmenters.merge_score import merge_cost, shipped_layers
+from vidgraph.segmenters.result import Segmentation
+from vidgraph.segmenters.terms import blend, main_distance, weighted_distances
+from vidgraph.support.checks import check_number
+
+_PACE = 0.5
+_EXACT_BELOW = 300  # nodes; such a graph can afford new scores after every merge
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agglomerative(Method):
+    """Merge regions in stages by a learned score, into a hierarchy that cuts at any count.
+
+    Parameters
+    ----------
+    n_segments : int, optional
+        By default 100, or fewer for a small graph.
+    attributes : mapping of str to float
+        Further edge attributes, with weights.
+    distance : str, optional
+        Use average linkage on this edge attribute instead of the learned score. A graph built
+        without the learned contours, or by hand, uses ``distance``.
+    size_power : float
+        Costs grow with region size to this power. Higher gives segments of more even size.
+    """
+
+    distance: str | None = None
+    size_power: float = 0.3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("size_power", self.size_power, 0, 2)
+
+    def segment(self, graph: VideoGraph) -> Segmentation:
+        """Label the nodes of `graph`; the result's ``tree`` holds every level."""
+        learned = self.distance is None and has_region_features(graph)
+        if learned:
+            regions, score = regions_of(graph), self._learned_score
+            if self.attributes:
+                extra = np.array(weighted_distances(graph, self.attributes)) * _weights(graph)
+                edge_sums = np.column_stack([regions.edge_sums, _weights(graph), *extra])
+                regions = Regions(regions.pairs, regions.node_sums, edge_sums)
+        else:
+            own = main_distance(graph, self.distance or "distance")
+            regions = linkage_regions(graph, blend(graph, own, self.attributes))
+        stages = merge_stages(
+            regions,
+            score if learned else mean_distance,
+            size_power=self.size_power,
+            pace=_PACE * (graph.n_nodes >= _EXACT_BELOW),
+        )
+        tree = merge_tree(graph.n_nodes, stages)
+        details = {"score": "learned" if learned else self.distance or "distance"}
+        return Segmentation(graph, tree.cut(self.count_for(graph)), tree=tree, details=details)
+
+    def _learned_score(self, regions: Regions) -> np.ndarray:
+        if not self.attributes:
+            return merge_cost(regions, shipped_layers())
+        touch, total, weight = regions.edge_sums[:, -3:].T
+        return merge_cost(regions, shipped_layers(), total / touch, weight / touch)
+
+
+def _weights(graph: VideoGraph) -> np.ndarray:
+    # An overlap is an area and a border a length; this makes the two count about alike.
+    return contact(graph) / np.where(graph.base.mask("temporal") & graph.has_pixels, 4, 1)
+
+
+def linkage_regions(graph: VideoGraph, distance: np.ndarray) -> Regions:
+    """Return the nodes as regions, for average linkage on one `distance` per base edge."""
+    weights = _weights(graph)
+    return Regions(graph.edges, sizes(graph)[:, None], np.column_stack([weights, weights * distance]))
