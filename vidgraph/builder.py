@@ -1,5 +1,6 @@
 """`build_graph`: run the cues, then attach the standard features."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import repeat
@@ -85,6 +86,9 @@ def build_graph(
     for length in (lambda: video.length_hint, video.__len__):  # The first needs no decoding.
         limits.check_limit(f"voxels in {video.name}", length() * area, limits.GRAPH_VOXELS, _SHORTER)
         limits.check_limit("nodes", length() * min(n_superpixels, area), limits.NODES, _SHORTER)
+    cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
+    options: dict[str, Any] = {k: cue if isinstance(cue, str) else "given" for k, cue in cues.items()}
+    options |= {"n_superpixels": n_superpixels, "background": background, "working_size": size}
     superpixels, contours, flow = _checked_cues(video, superpixels, contours, flow)
 
     frames = np.fromiter(
@@ -122,12 +126,13 @@ def build_graph(
         linked=linked,
         runs=np.vstack(runs),
         run_starts=np.cumsum([0, *map(len, runs)]),
+        frame_numbers=np.array(video.frame_numbers),
+        times=video.times,
         size=video.size,
         fps=video.fps,
+        options=json.dumps(options, default=int),
     )
     graph = measure(pixels, counts, [each for each in embeddings if each is not None])
-    graph.set_node_values("source_frame", np.array(video.frame_numbers)[graph.frame])
-    graph.set_node_values("time", video.times[graph.frame])
     if not isinstance(superpixels, str):
         _keep_ids(graph, "original_id" if own_ids else "supervoxel", superpixels)
     return graph
@@ -144,8 +149,6 @@ def supervoxel_graph(graph: VideoGraph) -> VideoGraph:
     counts = _number_nodes(node_map, runs)
     starts = np.cumsum([0, *map(len, runs)])
     voxels = measure(replace(old, node_map=node_map, runs=np.vstack(runs), run_starts=starts), counts, [])
-    for name in ("source_frame", "time"):
-        voxels.set_node_values(name, graph.node_values(name)[graph.frame.searchsorted(voxels.frame)])
     _keep_ids(voxels, "supervoxel", ids)
     return voxels
 

@@ -57,6 +57,8 @@ def measure(pixels: Pixels, counts: np.ndarray, embeddings: Sequence[np.ndarray]
     )
     edges = np.vstack([spatial.pop("pairs"), temporal.pop("pairs")])
     graph = VideoGraph(np.arange(len(pixels)).repeat(counts), edges, pixels)
+    graph.set_node_values("source_frame", pixels.frame_numbers[graph.frame])
+    graph.set_node_values("time", pixels.times[graph.frame])
     for name, values in nodes.items():
         graph.set_node_values(name, values)
     for name, values in spatial.items():

@@ -29,9 +29,13 @@ class Pixels:
         The node map at the video's size as (node, length) rows; empty if the sizes are equal.
     run_starts : (T + 1,) ndarray of int
         Each frame's first row in `runs`.
+    frame_numbers, times : (T,) ndarray
+        Each frame's number in the source, and its time in seconds.
     size : (int, int)
         The video's height and width.
     fps : float
+    options : str
+        The arguments of `build_graph`, as JSON.
     """
 
     frames: np.ndarray
@@ -43,8 +47,11 @@ class Pixels:
     linked: np.ndarray
     runs: np.ndarray
     run_starts: np.ndarray
+    frame_numbers: np.ndarray
+    times: np.ndarray
     size: tuple[int, ...]
     fps: float
+    options: str
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -95,6 +102,8 @@ class Pixels:
             forward=self.forward[start : stop - 1],
             backward=self.backward[start : stop - 1],
             linked=self.linked[start : stop - 1],
+            frame_numbers=self.frame_numbers[start:stop],
+            times=self.times[start:stop],
             runs=np.column_stack([table[runs[:, 0]], runs[:, 1]]),
             run_starts=self.run_starts[start : stop + 1] - self.run_starts[start],
         )

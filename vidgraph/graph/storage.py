@@ -57,11 +57,15 @@ def write_graph(group: h5py.Group, graph: VideoGraph) -> None:
     if graph.has_pixels:
         pixels = group.create_group("pixels")
         for field in fields(Pixels):
-            _write_array(pixels, field.name, np.array(getattr(graph.pixels, field.name), copy=None))
+            value = getattr(graph.pixels, field.name)
+            if isinstance(value, np.ndarray):
+                _write_array(pixels, field.name, value)
+            else:
+                pixels.attrs[field.name] = value
 
 
 def _write_array(group: h5py.Group, key: str, array: np.ndarray) -> h5py.Dataset:
-    if array.size == 0 or array.ndim == 0:
+    if array.size == 0:
         return group.create_dataset(key, data=array)
     # Node maps shrink tenfold; floats and photographs barely repay the time.
     compression = "gzip" if key == "node_map" else None
@@ -127,7 +131,8 @@ def _read_attributes(entry: h5py.Group, edges: EdgeSet) -> None:
 
 
 def _read_pixels(group: h5py.Group, frame: np.ndarray) -> Pixels:
-    parts: dict[str, Any] = {f.name: _read_array(group[f.name]) for f in fields(Pixels)}
+    parts: dict[str, Any] = {name: _read_array(stored) for name, stored in group.items()}
+    parts |= group.attrs
     pixels = Pixels(**parts | {"size": tuple(parts["size"].tolist()), "fps": float(parts["fps"])})
     # Compiled loops trust these arrays, so they are checked before any runs.
     n_frames, *size = shape = pixels.node_map.shape

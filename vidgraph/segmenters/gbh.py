@@ -21,7 +21,8 @@ from vidgraph.video.pixels import to_lab
 
 N_BINS = 20
 CONSTANT_GROWTH, MIN_SIZE_GROWTH = 1.4, 1.2
-SQ=2
+
+
 
 @dataclass(frozen=True, kw_only=True)
 class GBH(Method):
@@ -90,7 +91,7 @@ class GBH(Method):
                 histograms = unit_mass(regions.node_sums[:, 1:].reshape(len(regions), 3, N_BINS))
                 distance = pair_distances(histograms, regions.pairs, "chi2")
             if motion:
-                distance = 3 * (1 - (1 - distance / 3) * (1 - motion.distance(regions.pairs))) ** SQ
+                distance = 3 * (1 - (1 - distance / 3) * (1 - motion.distance(regions.pairs)))
             distance = (distance + 3 * total / touch) / (1 + weight / touch)
 
             min_size *= MIN_SIZE_GROWTH

@@ -153,7 +153,7 @@ class MSPMRF(Method):
 def label_likelihood(graph: VideoGraph, source: Segmentation | np.ndarray, count: int) -> sparse.csr_array:
     """Return the share of each node's pixels that each label of the data term holds."""
     if isinstance(source, Segmentation) and source.can_cut:
-        source = source.cut(count)
+        source = source.cut(int(count))
     if isinstance(source, Segmentation) and source.graph is graph:
         nodes, ids = np.arange(graph.n_nodes), source.labels
     else:

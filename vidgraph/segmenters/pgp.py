@@ -19,7 +19,7 @@ from vidgraph.segmenters.agglomerative import linkage_regions
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import main_distance, unit_distance
-from vidgraph.support.checks import check_choice, check_count, check_flag
+from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +36,13 @@ class PGP(Method):
         From "intensity", "hue", "ab", "orientation" and "motion". A graph with no pixels uses
         its ``distance`` instead.
     geodesic : bool or mapping
-        Add the geodesic histogram; a mapping holds options of `geodesic_histograms`.
+        Add the geodesic histogram; a mapping holds options of `geodesic_histograms`,
+        whose ``decay`` is 10 here unless given.
     n_subvolumes : int
         Spans of time with thresholds of their own.
     fit : {"least-squares", "likelihood"}
+    margin : float
+        Added to every edge's score. Higher gives more segments; 0 is the paper's rule.
     split : bool
         Split segments until each is one blob in every frame.
     """
@@ -51,6 +54,7 @@ class PGP(Method):
     n_subvolumes: int = 4
     fit: str = "least-squares"
     split: bool = True
+    margin: float = 0.3
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,6 +63,7 @@ class PGP(Method):
         check_count("n_subvolumes", self.n_subvolumes)
         check_choice("fit", self.fit, ("least-squares", "likelihood"))
         check_flag("split", self.split)
+        check_number("margin", self.margin, -10, 10)
 
     def segment(self, graph: VideoGraph) -> Segmentation:
         """Label the nodes of `graph`.
@@ -76,6 +81,7 @@ class PGP(Method):
         pruned = _prune(graph, weight)
         tree = pruned[spanning_tree(graph.n_nodes, graph.edges[pruned], weight[pruned])]
         score, fits = self._score(graph, cues, pruned)
+        score += self.margin
         kept = tree[score[tree] < 0]
         if self.split and graph.has_pixels:
             place = np.column_stack([graph.node_values("y"), graph.node_values("x")])
@@ -93,6 +99,7 @@ class PGP(Method):
         else:
             cues = {"distance": Cue(main_distance(graph), 1.0)}
         if (options := geodesic_options(self.geodesic)) is not None:
+            options = {"decay": 10.0} | options
             cues["geodesic"] = Cue(geodesic_histogram_distance(graph, "emd", **options), 1.0)
         for name, say in self.attributes.items():
             attribute = graph.base.attribute(name)

@@ -43,6 +43,8 @@ class Segmentation:
         The method and its parameters, as `segment` ran it.
     """
 
+    own_ids = False  # Whether the ids are the user's, kept as given with 0 for no segment.
+
     def __init__(
         self,
         graph: VideoGraph,
@@ -57,12 +59,9 @@ class Segmentation:
             raise InputError(f"labels need one id for each of {graph.n_nodes} nodes, got {ids.shape}")
         if ids.dtype.kind == "f" and np.isnan(ids).any():
             raise InputError(f"the label of node {np.isnan(ids).argmax()} is NaN")
-        self.graph, self.labels = graph, read_only(self._number(ids))
+        self.graph, self.labels = graph, read_only(ids.astype(np.int32) if self.own_ids else renumber(ids) + 1)
         self.details, self.tree, self._recut = dict(details or {}), tree, recut
         self.method = ""
-
-    def _number(self, ids: np.ndarray) -> np.ndarray:
-        return renumber(ids) + 1
 
     @classmethod
     def from_partition(cls, graph: VideoGraph, partition: Any) -> Segmentation:

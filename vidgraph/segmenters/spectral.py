@@ -1,30 +1,28 @@
 """Spectral clustering on six affinities (Galasso, Cipolla and Schiele 2012)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
 
-from vidgraph.algorithms.agglomeration import Regions, mean_distance, merge_stages, merge_tree
+from vidgraph.algorithms.agglomeration import mean_distance, merge_stages, merge_tree
 from vidgraph.algorithms.grouping import group_pairs, sum_rows
 from vidgraph.algorithms.spectral import cluster, spectral_embedding
 from vidgraph.features.galasso import AFFINITIES, extended_neighbours, galasso_affinity
 from vidgraph.features.geodesic import geodesic_histogram_distance
-from vidgraph.features.standard import sizes
+from vidgraph.segmenters.agglomerative import linkage_regions
 from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
 from vidgraph.segmenters.result import Segmentation
-from vidgraph.segmenters.terms import Term, main_affinity, named_terms
+from vidgraph.segmenters.terms import Term, blend, main_affinity, main_distance, named_terms
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError
 
-CLAMP = 1e-7
-POWER=0.5
-NORM=1
-TEMP=1
-GEO=1
+CLAMP = 0.05  # No single cue may overrule all the others.
+NEUTRAL_QUANTILE = 0.95
+
 
 @dataclass(frozen=True, kw_only=True)
 class Spectral(Method):
@@ -44,7 +42,7 @@ class Spectral(Method):
     n_eigenvectors : int
         One embedding of this size serves every level.
     max_nodes : int
-        A larger graph is first reduced to this many groups of strongly tied nodes.
+        A larger graph is first reduced to this many groups, by average linkage on ``distance``.
     seed : int
         Of k-means.
     """
@@ -53,8 +51,8 @@ class Spectral(Method):
 
     cues: Sequence[str] = AFFINITIES
     geodesic: bool | Mapping[str, Any] = False
-    n_eigenvectors: int = 60
-    max_nodes: int = 2000
+    n_eigenvectors: int = 100
+    max_nodes: int = 600
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -72,7 +70,7 @@ class Spectral(Method):
         ``affinity`` on its ``pairs``, ``n_components``, and whether the solver ``converged``.
         """
         pairs, affinity = _combine(graph.n_nodes, self._terms(graph))
-        group = _reduce(graph, pairs, affinity, max(self.max_nodes, 2 * (self.n_segments or 0)))
+        group = self._reduce(graph)
         n_groups = int(group.max()) + 1
         links, link = group_pairs(group[pairs[:, 0]], group[pairs[:, 1]], n_groups)
         # Edges inside a group become its loop, so every cut keeps its normalised cost.
@@ -91,9 +89,10 @@ class Spectral(Method):
         }
 
         def level(count: int) -> Segmentation:
+            if count > n_groups < graph.n_nodes and count != self.n_segments:
+                return replace(self, n_segments=count).segment(graph)
             points = embedding.eigenvectors[:, : max(count - details["n_components"], 1)]
-            if NORM:
-                points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-300)
+            points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-300)
             labels = cluster(points, embedding.component, count, self.seed)
             return Segmentation(graph, labels[group], details=details, recut=level)
 
@@ -109,21 +108,27 @@ class Spectral(Method):
             distance = geodesic_histogram_distance(graph, "chi2", pairs, **options)
             # The median pair gets 1/2, which is neutral in the product of odds.
             median = np.median(distance) if len(distance) else 0
-            terms.append(Term(pairs, 0.5 ** (distance / (GEO*median or 1))))
+            terms.append(Term(pairs, 0.5 ** (distance / (median or 1))))
         return terms + named_terms(graph, self.attributes)
+
+    def _reduce(self, graph: VideoGraph) -> np.ndarray:
+        count = max(self.max_nodes, 2 * (self.n_segments or 0))
+        if graph.n_nodes <= count:
+            return np.arange(graph.n_nodes)
+        on_base = {k: w for k, w in self.attributes.items() if k in graph.edge_attributes}
+        regions = linkage_regions(graph, blend(graph, main_distance(graph), on_base))
+        stages = merge_stages(regions, mean_distance, size_power=0.3, pace=0.5, stop=count)
+        return merge_tree(graph.n_nodes, stages).cut(count)
 
 
 def _combine(n_nodes: int, terms: list[Term]) -> tuple[np.ndarray, np.ndarray]:
     """Multiply the odds of the terms that each pair has; an absent term is neutral."""
+    if len(terms) == 1:
+        return terms[0].pairs, terms[0].affinity.clip(1e-12)
     u, v = np.vstack([np.empty((0, 2), np.int32), *(term.pairs for term in terms)]).T
     pairs, row = group_pairs(u, v, n_nodes)
-    odds = [term.weight * logit(term.affinity.clip(CLAMP, 1 - CLAMP)) for term in terms]
-    return pairs, expit(sum_rows(row, np.concatenate([[], *odds]), len(pairs))/TEMP).clip(1e-7)
-
-
-def _reduce(graph: VideoGraph, pairs: np.ndarray, affinity: np.ndarray, count: int) -> np.ndarray:
-    """Group the nodes by average linkage, down to `count` groups."""
-    edge_sums = np.column_stack([np.ones(len(pairs)), 1.01 - affinity])
-    regions = Regions(pairs, sizes(graph)[:, None], edge_sums)
-    stages = merge_stages(regions, mean_distance, size_power=POWER, pace=0.6, stop=count)
-    return merge_tree(graph.n_nodes, stages).cut(count)
+    logits = [term.weight * logit(term.affinity.clip(CLAMP, 1 - CLAMP)) for term in terms]
+    total = sum_rows(row, np.concatenate([[], *logits]), len(pairs))
+    # Most cues call most neighbours alike. Unshifted, nearly every affinity would be 1.
+    shift = np.quantile(total, NEUTRAL_QUANTILE) if len(total) else 0
+    return pairs, expit(total - shift).clip(1e-12)

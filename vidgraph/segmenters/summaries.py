@@ -45,12 +45,12 @@ def group_pieces(pieces: Pieces, labels: np.ndarray) -> Pieces:
     """Join the pieces that share a label, and name it ``segment``; label 0 is left out."""
     ids = np.unique(labels[labels > 0])
     group, n = np.where(labels > 0, np.searchsorted(ids, labels), -1), len(ids)
-    nodes = {"segment": ids}
+    nodes, counted = {"segment": ids}, (group >= 0) & (pieces.nodes["volume"] > 0)
     for name, values in pieces.nodes.items():
         if name.startswith(("first_", "last_")):
             extreme, start = (np.minimum, values.max()) if "first" in name else (np.maximum, 0)
             nodes[name] = np.full(n, start, values.dtype)
-            extreme.at(nodes[name], group[group >= 0], values[group >= 0])
+            extreme.at(nodes[name], group[counted], values[counted])
         elif name == "volume":
             nodes[name] = sum_rows(group, values, n).round().astype(np.int64)
         elif name != "segment":

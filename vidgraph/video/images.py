@@ -113,7 +113,7 @@ class FolderSource(Source):
         source = open_tiff(file, *self._layout)
         if source.length_hint > 1:
             raise InputError(f"{file}: a stack of {source.length_hint} frames; pass it by itself")
-        self.photographic = source.photographic
+        self.photographic, self.layout = source.photographic, source.layout
         return source
 
     def _shape_of(self, file: Path) -> tuple[int, ...]:

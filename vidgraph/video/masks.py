@@ -1,5 +1,6 @@
 """Label volumes in: masks, ground truth and earlier results."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, reading
 from vidgraph.video import images
 
+LABELS_FORMAT_VERSION = 1
 _REMEDY = "read it a frame at a time"
 
 
@@ -66,6 +68,11 @@ def read_masks(paths: Sequence[Path]) -> np.ndarray:
     return np.stack(masks)
 
 
+def _check_version(path: Path, record: str) -> None:
+    if "vidgraph-labels" in record and json.loads(record)["format_version"] > LABELS_FORMAT_VERSION:
+        raise InputError(f"{path}: a newer vidgraph wrote this file; upgrade vidgraph")
+
+
 def read_labels(path: PathLike) -> np.ndarray:
     """Read a label volume.
 
@@ -88,9 +95,11 @@ def read_labels(path: PathLike) -> np.ndarray:
             labels = np.load(path)
         elif suffix == ".npz":
             with np.load(path) as archive:
+                _check_version(path, str(archive.get("record", "")))
                 labels = archive[archive.files[0] if len(archive.files) == 1 else "labels"]
         elif suffix in (".h5", ".hdf5"):
             with h5py.File(path) as file:
+                _check_version(path, file.attrs.get("record", ""))
                 limits.check_dense(file["labels"].nbytes, _REMEDY)
                 labels = file["labels"][()]
         elif suffix in images.TIFF_SUFFIXES:

@@ -1,7 +1,9 @@
 """What a `Video` reads from, and the source for arrays and stacks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +27,8 @@ class Source:
         Whether the channels are colours on one scale, rather than separate measurements.
     full_scale : float or None
         The value of white, where the format fixes it.
+    layout : mapping
+        The choice of axes, channels and plane, where there is one.
     """
 
     name: str
@@ -35,6 +39,7 @@ class Source:
     fps: float = DEFAULT_FPS
     photographic: bool = True
     full_scale: float | None = None
+    layout: Mapping[str, Any] = MappingProxyType({})
 
     def times(self, stop: int | None) -> np.ndarray:
         """Return the time in seconds of every frame before `stop`."""
@@ -97,6 +102,7 @@ class ArraySource(Source):
         self._z = self._choose_plane(z)
         self._channels = self._choose_channels(channels, "S" in axes)
         self.photographic = "S" in axes or "C" not in axes or axes.endswith("C")
+        self.layout = {"axes": axes, "channels": self._channels, "z": str(self._z)}
         self.frame_shape = (*self._array.shape[2:4], len(self._channels))
         # OpenCV resizes only these types.
         native = array.dtype.newbyteorder("=")

@@ -1,0 +1,110 @@
+"""Segments drawn on frames."""
+
+import colorsys
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+from vidgraph.algorithms.grouping import best_rows, find, singletons
+from vidgraph.features.standard import sizes
+from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.result import Segmentation
+from vidgraph.support.jit import kernel
+from vidgraph.video.pixels import resize
+
+
+@cache
+def palette() -> np.ndarray:
+    """Return (256, 3) uint8 colours: black, then hues a golden angle apart."""
+    colors = [
+        colorsys.hsv_to_rgb(0.618034 * i % 1, (0.9, 0.55, 0.75)[i % 3], (1.0, 0.95, 0.7, 0.85)[i % 4])
+        for i in range(255)
+    ]
+    return np.vstack([[0, 0, 0], 255 * np.array(colors)]).astype(np.uint8)
+
+
+def color_index(ids: np.ndarray) -> np.ndarray:
+    """Return the uint8 palette entry of each id; 0 stays 0."""
+    return np.where(ids > 0, (ids - 1) % 255 + 1, 0).astype(np.uint8)
+
+
+def color_ids(result: Segmentation) -> np.ndarray:
+    """Return, per node, an id whose colour its segment keeps through time and across levels.
+
+    When two segments of a merge tree join, the larger one's colour lives on. Without a tree, a
+    segment is named after its largest node.
+    """
+    area = sizes(result.graph)
+    if result.own_ids:
+        return result.labels
+    if result.tree is not None:
+        merges = result.tree.merges
+        # A segment is ranked by when it is last absorbed, so the coarsest get the first colours.
+        area = _lifetimes(merges, area) + area / (2 * area.max())
+        area = -np.argsort(np.argsort(-area, kind="stable")).astype(float)
+        return 1 - area[best_rows(result.labels, area)].astype(int)[result.labels - 1]
+    return 1 + best_rows(result.labels, area)[result.labels - 1]
+
+
+@kernel
+def _lifetimes(merges: np.ndarray, area: np.ndarray) -> np.ndarray:
+    parent, size, life = singletons(len(area)), area.copy(), np.full(len(area), float(len(merges)))
+    for m in range(len(merges)):
+        a, b = find(parent, merges[m, 0]), find(parent, merges[m, 1])
+        if size[a] < size[b]:
+            a, b = b, a
+        parent[b], life[b] = a, m
+        size[a] += size[b]
+    return life
+
+
+def overlay(rgb: np.ndarray, ids: np.ndarray, colors: np.ndarray | None = None) -> np.ndarray:
+    """Tint an (H, W, 3) uint8 frame by its (H, W) ids, and outline them; 0 stays bare.
+
+    `colors`, if given, holds other ids to take the tints from.
+    """
+    tint = palette().take(color_index(ids if colors is None else colors), axis=0)
+    picture = cv2.addWeighted(np.ascontiguousarray(rgb), 0.5, tint, 0.5, 0)
+    cv2.copyTo(np.ascontiguousarray(rgb), np.uint8(ids <= 0), picture)
+    outline = np.zeros(ids.shape, bool)
+    outline[1:] = ids[1:] != ids[:-1]
+    outline[:, 1:] |= ids[:, 1:] != ids[:, :-1]
+    picture[outline] = 255
+    return picture
+
+
+def frame_picture(graph: VideoGraph, t: int) -> np.ndarray:
+    """Return frame `t` as uint8 RGB at the video's size."""
+    return resize(graph.pixels.rgb(t), graph.pixels.size)
+
+
+def result_pictures(
+    result: Segmentation, frames: Iterable[int] | None = None, rgb: Iterable[np.ndarray] | None = None
+) -> Iterator[np.ndarray]:
+    """Yield the overlay of each frame, on `rgb` or else on the graph's own frames."""
+    graph, colors = result.graph, color_ids(result)
+    frames = list(range(graph.n_frames) if frames is None else frames)
+    for t, picture in zip(frames, rgb or (frame_picture(graph, t) for t in frames), strict=True):
+        ids = graph.paint(result.labels, t)
+        yield overlay(picture, ids, graph.paint(colors, t))
+
+
+def encode_video(file: Any, pictures: Iterable[np.ndarray], fps: float, comment: str = "") -> None:
+    """Write uint8 RGB pictures as H.264 in MP4, to an open binary file."""
+    with av.open(file, "w", "mp4") as container:
+        container.metadata["comment"] = comment
+        rate = Fraction(fps).limit_denominator(10_000) or Fraction(1, 10_000)
+        track = container.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "20"})
+        for i, picture in enumerate(pictures):
+            # Players need even sides.
+            even = np.pad(picture, [(0, side % 2) for side in picture.shape[:2]] + [(0, 0)], "edge")
+            if i == 0:
+                track.height, track.width = even.shape[:2]
+                track.pix_fmt = "yuv420p"
+            container.mux(track.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
+        container.mux(track.encode())
