@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from vidgraph.algorithms.grouping import best_rows, count_pairs, count_rows, sum_rows
 from vidgraph.segmenters.result import Segmentation
+from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread
 from vidgraph.video.clip import VideoLike, read_video
@@ -60,6 +61,8 @@ def evaluate(
     >>> evaluate([[[1, 1, 1, 2]]], [[[5, 5, 7, 7]]])["acc"]
     75.0
     """
+    if void is not None:
+        check_count("void", void, -(2**63))
     volume, regions = label_volume(labels), label_volume(truth, "truth")
     if volume.shape != regions.shape:
         raise InputError(f"labels have shape {volume.shape}, but the truth has {regions.shape}")

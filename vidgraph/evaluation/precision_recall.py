@@ -22,10 +22,15 @@ from vidgraph.support.errors import InputError
 TOLERANCE = 0.0075  # Of the frame's diagonal.
 
 
-def boundary_map(labels: np.ndarray) -> np.ndarray:
-    """Mark, thinned, the top-left pixel of each 2x2 block of (H, W) labels that is mixed."""
+def mixed_blocks(labels: np.ndarray) -> np.ndarray:
+    """Mark the top-left pixel of each 2x2 block of (H, W) labels that holds more than one."""
     padded = np.pad(labels, ((0, 1), (0, 1)), mode="edge")
-    return thin((labels != padded[1:, :-1]) | (labels != padded[:-1, 1:]) | (labels != padded[1:, 1:]))
+    return (labels != padded[1:, :-1]) | (labels != padded[:-1, 1:]) | (labels != padded[1:, 1:])
+
+
+def boundary_map(labels: np.ndarray) -> np.ndarray:
+    """Return the thin boundaries of (H, W) labels."""
+    return thin(mixed_blocks(labels))
 
 
 def boundary_counts(found: np.ndarray, truths: Sequence[np.ndarray]) -> np.ndarray:

@@ -45,6 +45,16 @@ def intensity_bins(graph: VideoGraph) -> np.ndarray:
     return graph.cached("intensity bins", lambda: per_node(graph, bins))
 
 
+def distance_bins(graph: VideoGraph, node: int) -> np.ndarray:
+    """Return the bin that each node votes for in the default histogram of `node`, or -1."""
+    frame = int(graph.frame[node])
+    nodes = graph.nodes_in(frame)
+    far = frame_distances(graph, frame, weight=geodesic_weights(graph))[nodes.searchsorted(node)]
+    at, bins = far * (GEODESIC_BINS / geodesic_range(graph)), np.full(graph.n_nodes, -1)
+    bins[nodes[at < GEODESIC_BINS]] = at[at < GEODESIC_BINS]
+    return bins
+
+
 def geodesic_histograms(
     graph: VideoGraph,
     *,

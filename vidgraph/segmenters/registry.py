@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.result import Segmentation
-from vidgraph.support.checks import check_choice
+from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
 from vidgraph.video.clip import VideoLike
 
@@ -82,12 +82,25 @@ class Job:
         result.method = self.describe()
         return result if self.cut in (None, result.n_segments) else result.cut(self.cut)
 
+    def at(self, count: int) -> "Job":
+        """Return this job aimed at `count` segments, if its segmenter takes a count."""
+        segmenter: Any = self.segmenter
+        if "n_segments" in _field_names(segmenter) and getattr(segmenter, "threshold", None) is None:
+            return dataclasses.replace(self, segmenter=dataclasses.replace(segmenter, n_segments=count))
+        return self
+
     def describe(self) -> str:
         """Return the segmenter's name with its parameters, the same in every process."""
         kind = type(self.segmenter)
         if kind.__repr__ is object.__repr__:
             return f"{kind.__name__}({getattr(self.segmenter, '__dict__', '') or ''})"
         return repr(self.segmenter)
+
+
+def _field_names(segmenter: Any) -> list[str]:
+    if not dataclasses.is_dataclass(segmenter):
+        return []
+    return [field.name for field in dataclasses.fields(segmenter) if field.init]
 
 
 _GRAPH_OPTIONS = list(inspect.signature(build_graph).parameters)[1:]
@@ -102,7 +115,7 @@ def make_job(method: str | Segmenter = DEFAULT_METHOD, **parameters: Any) -> Job
     elif not isinstance(method, Segmenter):
         raise InputError(f"method must be a name or have a segment method, got {method!r}")
     else:
-        accepted = [f.name for f in dataclasses.fields(method)] if dataclasses.is_dataclass(method) else []
+        accepted = _field_names(method)
     for name in parameters:
         check_choice("parameter", name, dict.fromkeys([*accepted, "n_segments", *_GRAPH_OPTIONS]))
     own = {name: parameters.pop(name) for name in accepted if name in parameters}
@@ -111,6 +124,22 @@ def make_job(method: str | Segmenter = DEFAULT_METHOD, **parameters: Any) -> Job
         segmenter = factory(**own) if factory else dataclasses.replace(segmenter, **own)
     cut = parameters.pop("n_segments", None)
     return Job(segmenter, dict(getattr(segmenter, "graph_options", {})) | parameters, cut)
+
+
+def named_jobs(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Job]:
+    """Check names, segmenter objects and (method, parameters) pairs, and give each a label."""
+    methods = [methods] if isinstance(methods, str) else methods
+    jobs = {}
+    for entry in methods:
+        given = methods[entry] if isinstance(methods, Mapping) else entry
+        method, parameters = given if isinstance(given, tuple) else (given, {})
+        job = make_job(method, **parameters)
+        name = method if isinstance(method, str) else type(job.segmenter).__name__
+        label = " ".join([name, *(f"{key}={value}" for key, value in parameters.items())])
+        label = entry if isinstance(methods, Mapping) else label
+        jobs[f"{label} #{len(jobs) + 1}" if label in jobs else label] = job
+    check_count("the number of methods", len(jobs))
+    return jobs
 
 
 def segment(

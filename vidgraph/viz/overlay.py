@@ -33,22 +33,23 @@ def color_index(ids: np.ndarray) -> np.ndarray:
     return np.where(ids > 0, (ids - 1) % 255 + 1, 0).astype(np.uint8)
 
 
-def color_ids(result: Segmentation) -> np.ndarray:
-    """Return, per node, an id whose colour its segment keeps through time and across levels.
+def color_ranks(result: Segmentation) -> np.ndarray:
+    """Rank the nodes from 1; a segment takes the colour of its first node in this order.
 
-    When two segments of a merge tree join, the larger one's colour lives on. Without a tree, a
-    segment is named after its largest node.
+    In a merge tree the larger side of each merge lives on, and nodes rank by how long they do.
+    Without a tree they rank by area.
     """
     area = sizes(result.graph)
+    life = area if result.tree is None else _lifetimes(result.tree.merges, area)
+    return np.argsort(np.argsort(-life, kind="stable")) + 1
+
+
+def color_ids(result: Segmentation) -> np.ndarray:
+    """Return, per node, an id whose colour its segment keeps through time and across levels."""
     if result.own_ids:
         return result.labels
-    if result.tree is not None:
-        merges = result.tree.merges
-        # A segment is ranked by when it is last absorbed, so the coarsest get the first colours.
-        area = _lifetimes(merges, area) + area / (2 * area.max())
-        area = -np.argsort(np.argsort(-area, kind="stable")).astype(float)
-        return 1 - area[best_rows(result.labels, area)].astype(int)[result.labels - 1]
-    return 1 + best_rows(result.labels, area)[result.labels - 1]
+    ranks = color_ranks(result)
+    return ranks[best_rows(result.labels, -ranks)][result.labels - 1]
 
 
 @kernel

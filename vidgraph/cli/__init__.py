@@ -1,0 +1,1 @@
+"""The command line: arguments and messages. Commands import what they need when they run."""

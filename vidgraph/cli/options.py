@@ -1,0 +1,123 @@
+"""Options that several commands share, and the text forms of their values."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from vidgraph.graph.core import VideoGraph
+    from vidgraph.video.clip import Video
+
+COUNT = click.IntRange(min=1)
+
+
+def literal(text: str) -> Any:
+    """Read a number, truth value, list or mapping; anything else stays text."""
+    try:
+        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false", "none") else text)
+    except (ValueError, SyntaxError):
+        return [literal(part) for part in text.split(",")] if "," in text else text
+
+
+def settings(pairs: Iterable[str]) -> dict[str, Any]:
+    """Read NAME=VALUE pairs."""
+    found = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise click.UsageError(f"a parameter is written NAME=VALUE, got {pair!r}")
+        found[name.replace("-", "_")] = literal(value)
+    return found
+
+
+def variants(specs: Iterable[str]) -> list[tuple[str, dict[str, Any]]]:
+    """Read methods written as "NAME" or "NAME KEY=VALUE ..."."""
+    words = [spec.split() or [""] for spec in specs]
+    return [(name, settings(pairs)) for name, *pairs in words]
+
+
+def _grouped(target: str, options: dict[str, Callable]) -> Callable[[Callable], Callable]:
+    """Return a decorator that adds `options`, and passes those given as one dict."""
+
+    def decorate(command: Callable) -> Callable:
+        @functools.wraps(command)
+        def gathered(**given: Any) -> Any:
+            values = {name: given.pop(name) for name in options}
+            return command(**given, **{target: {k: v for k, v in values.items() if v is not None}})
+
+        return functools.reduce(lambda f, option: option(f), reversed(options.values()), gathered)
+
+    return decorate
+
+
+reading_options = _grouped(
+    "reading",
+    {
+        "start": click.option("--start", type=int, help="First frame, from 0."),
+        "stop": click.option("--stop", type=int, help="Stop before this frame."),
+        "stride": click.option("--stride", type=int, help="Keep every Nth frame."),
+        "scale": click.option("--scale", type=float, help="Factor on the frame size."),
+        "axes": click.option("--axes", help="A stack's axes, such as TCYX."),
+        "channels": click.option("--channels", type=literal, metavar="LIST", help="Up to three, such as 0,2."),
+        "z": click.option("--z", type=literal, metavar="PLANE", help="A Z plane's number, max or mean."),
+    },
+)
+
+building_options = _grouped(
+    "building",
+    {
+        "n_superpixels": click.option("--superpixels", "n_superpixels", type=COUNT, help="Per frame."),
+        "contours": click.option("--contours", type=click.Choice(["learned", "gradient"]), help="Gradients suit images that are not photographs."),
+        "flow": click.option("--flow", type=click.Choice(["dis", "dis-fine", "none"]), help="The optical flow."),
+        "working_pixels": click.option("--working-pixels", type=COUNT, help="Process larger frames at about this size."),
+    },
+)
+
+method_options = _grouped(
+    "choice",
+    {
+        "method": click.option("-m", "--method", default="agglomerative", show_default=True, help="See `vidgraph methods`."),
+        "n_segments": click.option("-k", "--segments", "n_segments", type=COUNT, help="How many; per window in a long video."),
+        "pairs": click.option("-p", "--parameter", "pairs", multiple=True, metavar="NAME=VALUE", help="Of the method; may be repeated."),
+    },
+)
+
+
+def method_and_parameters(choice: dict[str, Any], building: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return the method's name, and all that `segment` should get with it."""
+    return choice.pop("method"), settings(choice.pop("pairs")) | choice | building
+
+
+def open_input(path: str, reading: dict[str, Any], building: dict[str, Any]) -> Video | VideoGraph:
+    """Open a video, or a graph that `vidgraph graph` saved."""
+    from vidgraph.graph.core import load_graph
+    from vidgraph.graph.storage import is_graph_file
+    from vidgraph.video.clip import read_video
+
+    if not is_graph_file(path):
+        return read_video(path, **reading)
+    if reading or building:
+        raise click.UsageError(f"{path} is a built graph, so {min(reading | building)} cannot be set")
+    graph = load_graph(path)
+    if not graph.has_pixels:
+        raise click.ClickException(f"{path}: it holds no frames; give a video, or a graph built from one")
+    return graph
+
+
+def as_graph(source: Video | VideoGraph, building: dict[str, Any]) -> VideoGraph:
+    """Build the graph of a video; a graph passes through."""
+    from vidgraph.builder import build_graph
+    from vidgraph.graph.core import VideoGraph
+
+    return source if isinstance(source, VideoGraph) else build_graph(source, **building)
+
+
+def require_suffix(path: str, *suffixes: str) -> None:
+    """Refuse an output of another format."""
+    if not path.lower().endswith(suffixes):
+        raise click.UsageError(f"{path}: the name must end in {' or '.join(suffixes)}")

@@ -1,0 +1,77 @@
+"""Every method on one graph."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vidgraph.builder import build_graph
+from vidgraph.evaluation.metrics import evaluate
+from vidgraph.graph.core import VideoGraph
+from vidgraph.pipeline.tables import column_order, markdown, write_csv
+from vidgraph.segmenters.registry import list_methods, named_jobs
+from vidgraph.segmenters.result import Segmentation
+from vidgraph.support.checks import check_count
+from vidgraph.support.errors import InputError
+from vidgraph.support.files import PathLike, atomic
+from vidgraph.support.parallel import track
+from vidgraph.video.clip import VideoLike
+from vidgraph.viz.figures import save_figure
+from vidgraph.viz.frames import contact_sheet
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Results by method, and a row of time, count and scores for each."""
+
+    results: dict[str, Segmentation]
+    rows: list[dict[str, Any]]
+
+    def __str__(self) -> str:
+        return markdown(self.rows)
+
+    def write(self, folder: PathLike) -> None:
+        """Write ``compare.png`` and ``compare.csv``."""
+        save_figure(contact_sheet(self.results), Path(folder, "compare.png"))
+        with atomic(Path(folder, "compare.csv")) as scratch:
+            write_csv(scratch, self.rows, column_order(self.rows))
+
+
+def compare(
+    source: VideoGraph | VideoLike,
+    methods: Iterable[Any] | Mapping[str, Any] | None = None,
+    n_segments: int = 50,
+    truth: np.ndarray | None = None,
+) -> Comparison:
+    """Run methods on one graph, at one count.
+
+    Parameters
+    ----------
+    source : VideoGraph, Video, path or ndarray
+    methods : sequence or mapping, optional
+        As for `benchmark`; by default all of `list_methods`.
+    n_segments : int
+    truth : (T, H, W) ndarray of int, optional
+        Adds scores; 0 is void.
+
+    Returns
+    -------
+    Comparison
+    """
+    jobs = named_jobs(methods or list_methods())
+    check_count("n_segments", n_segments)
+    graph = source if isinstance(source, VideoGraph) else build_graph(source)
+    if truth is not None and np.shape(truth) != graph.shape:
+        raise InputError(f"the truth has shape {np.shape(truth)}, but the video {graph.shape}")
+    results, rows = {}, []
+    for label, job in track(jobs.items(), "methods", len(jobs)):
+        start = time.perf_counter()
+        result = results[label] = job.at(n_segments).run(graph)
+        rows.append({"method": label, "seconds": time.perf_counter() - start, "segments": result.n_segments})
+        if truth is not None:
+            scores = evaluate(result, truth)
+            rows[-1] |= {name: scores[name] for name in ("acc", "ue", "br", "bp", "length")}
+    return Comparison(results, rows)

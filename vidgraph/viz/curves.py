@@ -1,0 +1,43 @@
+"""Plots of scores."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from vidgraph.evaluation.precision_recall import Curve
+from vidgraph.viz.figures import axes_or_new
+
+_TITLES = {
+    "acc": "accuracy (%)",
+    "ue": "undersegmentation error",
+    "br": "boundary recall (%)",
+    "bp": "boundary precision (%)",
+    "length": "mean length (frames)",
+}
+
+
+def _style(index: int) -> dict[str, Any]:
+    return {"color": f"C{index}", "marker": "os^"[index // 10 % 3], "markersize": 3}
+
+
+def score_by_count(summary: Sequence[Mapping[str, Any]], metric: str = "acc", ax: Axes | None = None) -> Axes:
+    """Plot a metric of a benchmark's ``summary`` against the segment count, a line per method."""
+    ax = axes_or_new(ax)
+    for i, method in enumerate(dict.fromkeys(row["method"] for row in summary)):
+        points = sorted((row["segments"], row[metric]) for row in summary if row["method"] == method)
+        ax.plot(*zip(*points, strict=True), label=method, **_style(i))
+    ax.set(xscale="log", xlabel="segments", ylabel=_TITLES.get(metric, metric))
+    ax.grid(alpha=0.3)
+    return ax
+
+
+def precision_recall(curves: Mapping[str, Curve], ax: Axes | None = None) -> Axes:
+    """Plot precision against recall, a line per method."""
+    ax = axes_or_new(ax)
+    for i, (method, curve) in enumerate(curves.items()):
+        order = curve.recall.argsort()
+        ax.plot(curve.recall[order], curve.precision[order], label=method, **_style(i))
+    ax.set(xlim=(0, 1.02), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
+    ax.grid(alpha=0.3)
+    return ax
