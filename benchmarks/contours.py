@@ -37,7 +37,9 @@ def main():
         job = partial(score, arguments.method, arguments.thresholds)
         curve = Curve.from_counts(list(pool.map(job, cases)))
     frame = cases[0][0][:160, :240]
-    times = timeit.repeat(lambda: vg.detect_boundaries(frame, arguments.method), number=1, repeat=50)
+    times = timeit.repeat(
+        lambda: vg.detect_boundaries(frame, arguments.method), number=1, repeat=50
+    )
     print(
         f"{len(cases)} images: ODS {curve.ods:.3f} at {arguments.thresholds[curve.best_level]:.2f}, "
         f"OIS {curve.oss:.3f}, AP {curve.ap:.3f}; {1000 * np.median(times):.1f} ms for 240x160"

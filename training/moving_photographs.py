@@ -3,7 +3,21 @@
 import cv2
 import numpy as np
 
+import vidgraph as vg
+
 HEIGHT, WIDTH = 160, 240
+FIRST_OBJECT = 1001
+
+
+def load_photographs(bsds):
+    """Return (image, segmentations) of the validation set.
+
+    The contour network never saw these, so it errs on them as it will in use.
+    """
+    return [
+        (clip.video[0], [truth[0].astype(np.uint16) for truth in clip.truths])
+        for clip in vg.read_dataset("bsds500", bsds, split="val")
+    ]
 
 
 def poses(rng, n_frames, pivot, target, scale, speed):
@@ -60,20 +74,26 @@ def make_clip(rng, photos, index, n_frames, n_annotators=3):
     """
     scale = rng.uniform(0.55, 0.8) if photos[index][0].shape[1] > 400 else rng.uniform(0.78, 0.95)
     image, truths = shrink(photos[index], scale)
-    labels = np.dstack([truths[i] for i in rng.choice(len(truths), n_annotators)]).astype(np.float32)
+    labels = np.dstack([truths[i] for i in rng.choice(len(truths), n_annotators)]).astype(
+        np.float32
+    )
     centre, middle = (image.shape[1] / 2, image.shape[0] / 2), (WIDTH / 2, HEIGHT / 2)
     camera = poses(rng, n_frames, centre, middle, 1.0, rng.choice([0.02, 0.5, 1.5, 3.0]))
     layers = [(image, labels, None, camera, ripple(rng, rng.choice([0.0, 0.5, 1.5])))]
     for number in range(1, rng.integers(2, 7)):
         own = rng.random() < 0.35
-        other, regions = (image, truths) if own else shrink(photos[rng.integers(len(photos))], rng.uniform(0.3, 0.6))
+        other, regions = (
+            (image, truths)
+            if own
+            else shrink(photos[rng.integers(len(photos))], rng.uniform(0.3, 0.6))
+        )
         mask = pick_object(rng, regions[rng.integers(len(regions))])
         if mask is None:
             continue
         pivot = tuple(np.argwhere(mask).mean(axis=0)[::-1])
         place = rng.uniform(0.1, 0.9, 2) * (WIDTH, HEIGHT)
         path = poses(rng, n_frames, pivot, place, 1.0, rng.choice([0.3, 1.0, 2.0, 3.5]))
-        ids = np.full((*mask.shape, n_annotators), 1000 + number, np.float32)
+        ids = np.full((*mask.shape, n_annotators), FIRST_OBJECT - 1 + number, np.float32)
         layers.append((other, ids, mask, path, ripple(rng, rng.choice([0.5, 2.0, 4.0]))))
 
     frames = np.zeros((n_frames, HEIGHT, WIDTH, 3), np.float32)
@@ -84,7 +104,9 @@ def make_clip(rng, photos, index, n_frames, n_annotators=3):
             alpha = np.ones((HEIGHT, WIDTH, 1), np.float32)
             if mask is not None:
                 alpha = render(mask, *at, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)[..., None]
-            frames[t] += alpha * (render(colors, *at, cv2.INTER_LINEAR, cv2.BORDER_REFLECT) - frames[t])
+            frames[t] += alpha * (
+                render(colors, *at, cv2.INTER_LINEAR, cv2.BORDER_REFLECT) - frames[t]
+            )
             shown = render(ids, *at, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
             np.copyto(truth[t], shown, where=alpha > 0.5, casting="unsafe")
     frames += rng.standard_normal(frames.shape, np.float32) * rng.uniform(0.5, 3)

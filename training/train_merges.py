@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
-from moving_photographs import make_clip
-from torch import nn
+from moving_photographs import load_photographs, make_clip
+from perceptron import fit
 
 import vidgraph as vg
 from vidgraph.algorithms.agglomeration import merge_stages
@@ -35,11 +34,7 @@ def example(frames, truths):
 
 
 def generated_examples(bsds, repeats):
-    # The contour network never saw the validation images, so it errs on them as it will in use.
-    photos = [
-        (clip.video[0], [truth[0].astype(np.uint16) for truth in clip.truths])
-        for clip in vg.read_dataset("bsds500", bsds, split="val")
-    ]
+    photos = load_photographs(bsds)
 
     def make(seed):
         rng = np.random.default_rng(seed)
@@ -58,49 +53,26 @@ def collect(layers, seed, job):
         chosen = rng.permutation(len(now.pairs))[:PAIRS_PER_STAGE]
         u, v = now.pairs[chosen].T
         differ = np.mean([tally[u].argmax(1) != tally[v].argmax(1) for tally in votes], axis=0)
-        features = pair_features(now.pairs[chosen], region_means(now.node_sums), now.edge_sums[chosen])
+        features = pair_features(
+            now.pairs[chosen], region_means(now.node_sums), now.edge_sums[chosen]
+        )
         samples.append(np.column_stack([features.T, differ]).astype(np.float32))
         now = now.merged(stage.labels)
         votes = [sum_rows(stage.labels, tally, len(now)) for tally in votes]
     return np.vstack(samples)
 
 
-def fit(samples, steps, hidden=(24, 12)):
-    """Return the perceptron's layers, with the input's standardisation folded into the first."""
-    x, y = torch.from_numpy(samples[:, :-1]), torch.from_numpy(samples[:, -1:])
-    mean, deviation = x.mean(0), x.std(0) + 1e-6
-    x = (x - mean) / deviation
-    linears = [nn.Linear(*shape) for shape in zip((N_FEATURES, *hidden), (*hidden, 1), strict=True)]
-    net = nn.Sequential(linears[0], nn.ReLU(), linears[1], nn.ReLU(), linears[2])
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps)
-    for _ in range(steps):
-        rows = torch.randint(len(x), (1024,))
-        # Noise keeps the score from leaning on fine details of generated clips.
-        noisy = x[rows] + 0.15 * torch.randn(len(rows), N_FEATURES)
-        loss = nn.functional.binary_cross_entropy_with_logits(net(noisy), y[rows])
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-    with torch.no_grad():
-        print(f"{len(x):,} pairs, loss {nn.functional.binary_cross_entropy_with_logits(net(x), y):.4f}")
-        linears[0].weight /= deviation
-        linears[0].bias -= linears[0].weight @ mean
-        return tuple(torch.column_stack([layer.weight, layer.bias]).numpy() for layer in linears)
-
-
 def train(examples, rounds=3, steps=3000):
     """Alternate merging and fitting, so that the score learns from the regions that it makes."""
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
     # The first round merges by colour and contour alone.
     layers = [np.zeros(shape, np.float32) for shape in ((4, N_FEATURES + 1), (4, 5), (1, 5))]
     layers[0][0, [0, 18, 19]] = 5, 0.5, 0.5
     layers[1][0, 0], layers[2][0, [0, -1]] = 1, (1, -6)
     samples = []
     for seed in range(rounds):
-        samples = samples[-1:] + [np.vstack(spread(partial(collect, layers, seed), enumerate(examples)))]
+        samples = samples[-1:] + [
+            np.vstack(spread(partial(collect, layers, seed), enumerate(examples)))
+        ]
         layers = fit(np.vstack(samples), steps)
     return layers
 

@@ -84,10 +84,14 @@ def build_graph(
     size = working_size(video.size, None if own_ids else working_pixels)
     area = size[0] * size[1]
     for length in (lambda: video.length_hint, video.__len__):  # The first needs no decoding.
-        limits.check_limit(f"voxels in {video.name}", length() * area, limits.GRAPH_VOXELS, _SHORTER)
+        limits.check_limit(
+            f"voxels in {video.name}", length() * area, limits.GRAPH_VOXELS, _SHORTER
+        )
         limits.check_limit("nodes", length() * min(n_superpixels, area), limits.NODES, _SHORTER)
     cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
-    options: dict[str, Any] = {k: cue if isinstance(cue, str) else "given" for k, cue in cues.items()}
+    options: dict[str, Any] = {
+        k: cue if isinstance(cue, str) else "given" for k, cue in cues.items()
+    }
     options |= {"n_superpixels": n_superpixels, "background": background, "working_size": size}
     superpixels, contours, flow = _checked_cues(video, superpixels, contours, flow)
 
@@ -148,7 +152,9 @@ def supervoxel_graph(graph: VideoGraph) -> VideoGraph:
     runs = [old.runs.copy() if same_size else enlarge(frame, old.size) for frame in node_map]
     counts = _number_nodes(node_map, runs)
     starts = np.cumsum([0, *map(len, runs)])
-    voxels = measure(replace(old, node_map=node_map, runs=np.vstack(runs), run_starts=starts), counts, [])
+    voxels = measure(
+        replace(old, node_map=node_map, runs=np.vstack(runs), run_starts=starts), counts, []
+    )
     _keep_ids(voxels, "supervoxel", ids)
     return voxels
 

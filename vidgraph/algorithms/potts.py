@@ -1,6 +1,6 @@
 """Potts energy minimisation by graph cuts (Boykov, Veksler and Zabih 2001).
 
-    E(labels) = sum of costs[i, labels[i]]  +  sum of weights[e] over edges whose ends differ
+E(labels) = sum of costs[i, labels[i]]  +  sum of weights[e] over edges whose ends differ
 """
 
 from collections.abc import Iterator
@@ -74,7 +74,9 @@ def minimize_potts(
     table = allowed_costs(costs)
     n_nodes = table.shape[0]
     pairs = check_edges(edges, n_nodes)
-    prices = check_weights(np.full(len(pairs), weights) if np.ndim(weights) == 0 else weights, pairs)
+    prices = check_weights(
+        np.full(len(pairs), weights) if np.ndim(weights) == 0 else weights, pairs
+    )
     pairs, prices = pairs[prices > 0], prices[prices > 0]
 
     def energy(labels: np.ndarray) -> float:
@@ -93,7 +95,9 @@ def minimize_potts(
         extra = np.round((table.data - table.data[cheapest][table.row]) / pull.max() * resolution)
         useful = extra <= np.round(pull / pull.max() * resolution)[table.row]
         graph.data = np.round(graph.data / pull.max() * resolution)
-        rounded = sparse.coo_array((extra[useful], (table.row[useful], table.col[useful])), table.shape)
+        rounded = sparse.coo_array(
+            (extra[useful], (table.row[useful], table.col[useful])), table.shape
+        )
         for _, found in zip(range(max_sweeps), sweeps(rounded, graph, labels, moves), strict=False):
             if not energy(found) < energies[-1]:
                 break
@@ -106,7 +110,9 @@ def allowed_costs(costs: ArrayLike | sparse.sparray) -> sparse.coo_array:
     """Check the costs, and return the finite ones as a sparse table."""
     given = costs if sparse.issparse(costs) else np.asarray(costs)
     if given.ndim != 2 or 0 in given.shape or given.dtype.kind not in "biuf":
-        raise InputError(f"costs must be (n_nodes, n_labels) numbers, got {given.shape} {given.dtype}")
+        raise InputError(
+            f"costs must be (n_nodes, n_labels) numbers, got {given.shape} {given.dtype}"
+        )
     if isinstance(given, np.ndarray):
         (row, column), data = np.indices(given.shape, np.int32).reshape(2, -1), given.ravel()
     else:
@@ -119,7 +125,9 @@ def allowed_costs(costs: ArrayLike | sparse.sparray) -> sparse.coo_array:
     finite = np.isfinite(data)
     if not (choices := np.bincount(row[finite], minlength=given.shape[0])).all():
         raise InputError(f"node {choices.argmin()} has no label that it may take")
-    return sparse.coo_array((data[finite].astype(float), (row[finite], column[finite])), given.shape)
+    return sparse.coo_array(
+        (data[finite].astype(float), (row[finite], column[finite])), given.shape
+    )
 
 
 def _gco_sweeps(

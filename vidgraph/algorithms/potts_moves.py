@@ -21,7 +21,9 @@ def sweeps(
     paid = np.zeros(len(labels))  # Every node starts at its cheapest label.
     network = graph.indptr.astype(np.int32), graph.indices.astype(np.int32), graph.data
 
-    def move(nodes: np.ndarray, stay: np.ndarray, stay_cost: np.ndarray, label: int, cost: np.ndarray) -> None:
+    def move(
+        nodes: np.ndarray, stay: np.ndarray, stay_cost: np.ndarray, label: int, cost: np.ndarray
+    ) -> None:
         taken = minimum_cut(*move_network(*network, labels, nodes, stay, label, cost - stay_cost))
         labels[nodes] = np.where(taken, label, stay)
         paid[nodes] = np.where(taken, cost, stay_cost)

@@ -95,22 +95,30 @@ def spectral_embedding(
             flip = (2 * sparse.eye_array(n_nodes) - laplacian).dot
             if n_nodes <= _FACTORISED_UP_TO:
                 shifted = (laplacian + 1e-8 * sparse.eye_array(n_nodes)).tocsc()
-                flip = linalg.splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
+                flip = linalg.splu(
+                    shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}
+                ).solve
             operator = linalg.LinearOperator(
                 laplacian.shape, lambda x: project(flip(project(x.ravel()))), dtype=float
             )
             start = project(np.random.default_rng(0).standard_normal(n_nodes))
             try:
-                vectors = linalg.eigsh(operator, k, which="LA", v0=start, tol=1e-7, maxiter=max_iterations)[1]
+                vectors = linalg.eigsh(
+                    operator, k, which="LA", v0=start, tol=1e-7, maxiter=max_iterations
+                )[1]
             except linalg.ArpackNoConvergence as partial:
                 converged, vectors = False, partial.eigenvectors
     values = (vectors * (laplacian @ vectors)).sum(axis=0).clip(0)
     vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))])
     order = values.argsort(kind="stable")
-    return Embedding(values[order], vectors[:, order] / np.sqrt(degree)[:, None], component, converged)
+    return Embedding(
+        values[order], vectors[:, order] / np.sqrt(degree)[:, None], component, converged
+    )
 
 
-def cluster(points: np.ndarray, component: np.ndarray, n_clusters: int, seed: int = 0) -> np.ndarray:
+def cluster(
+    points: np.ndarray, component: np.ndarray, n_clusters: int, seed: int = 0
+) -> np.ndarray:
     """Run k-means within each component, sharing out `n_clusters` by size, at least one each."""
     size = np.bincount(component)
     quota = np.ones(len(size), int)

@@ -7,7 +7,11 @@ from vidgraph.support.jit import kernel, subroutine
 
 
 def split_until_connected(
-    forest: np.ndarray, scores: np.ndarray, touching: np.ndarray, layer: np.ndarray, place: np.ndarray
+    forest: np.ndarray,
+    scores: np.ndarray,
+    touching: np.ndarray,
+    layer: np.ndarray,
+    place: np.ndarray,
 ) -> np.ndarray:
     """Return which edges of `forest` stay.
 
@@ -28,8 +32,20 @@ def split_until_connected(
     owner = components(n, forest)
     members = np.lexsort((layer, owner))
     bounds = np.append(0, np.bincount(owner).cumsum())
-    indices = (tree.indptr, tree.indices, tree.data, near.indptr, near.indices, layer, owner, members, bounds)
-    return _split(*(array.astype(np.int32) for array in indices), scores.astype(float), place.astype(float))
+    indices = (
+        tree.indptr,
+        tree.indices,
+        tree.data,
+        near.indptr,
+        near.indices,
+        layer,
+        owner,
+        members,
+        bounds,
+    )
+    return _split(
+        *(array.astype(np.int32) for array in indices), scores.astype(float), place.astype(float)
+    )
 
 
 @subroutine

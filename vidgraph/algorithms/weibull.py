@@ -114,7 +114,9 @@ def fit_weibull(
         heights, edges = np.histogram(everything, 25, (0, x[-1] if len(x) else 1))
         heights = heights / (max(len(everything), 1) * edges[1])
         # Just above the quantile, so that a sample of equal values counts as small.
-        return WeibullFit("quantile", (), middle * (1 + 1e-6) + 1e-300, edges[-1], edges, heights, {})
+        return WeibullFit(
+            "quantile", (), middle * (1 + 1e-6) + 1e-300, edges[-1], edges, heights, {}
+        )
 
     # The fit works on values scaled to at most 1, so its bounds hold in any unit.
     top = float(x[-1])
@@ -122,7 +124,9 @@ def fit_weibull(
     n_bins = int(np.clip(round(len(x) ** (1 / 3) * top / (2 * (high - low) + 1e-300)), 25, 75))
     heights, edges = np.histogram(x, n_bins, (0, 1), density=True)
     fits = {}
-    for model in ("single", "mixture") if n_components is None else [("single", "mixture")[n_components - 1]]:
+    for model in (
+        ("single", "mixture") if n_components is None else [("single", "mixture")[n_components - 1]]
+    ):
         tries = [_optimise(x, heights, *start, method) for start in _starts(x, model)]
         fits[model] = min(tries, key=lambda attempt: attempt[0])
     model = min(reversed(fits), key=lambda name: fits[name][0])
@@ -159,13 +163,21 @@ def _starts(x: np.ndarray, model: str) -> list[np.ndarray]:
     for share in (0.4, 0.7):
         split = int(share * len(x))
         start = [share, x[:split].mean(), 1.5, x[split:].mean() - 0.8 * x[split], 2, 0.8 * x[split]]
-        low, high = [0.15, 1e-3, 1, 1e-3, 1.5, x[len(x) // 10]], [0.85, 4, _MAX_SHAPE, 4, _MAX_SHAPE, 1.01]
+        low, high = (
+            [0.15, 1e-3, 1, 1e-3, 1.5, x[len(x) // 10]],
+            [0.85, 4, _MAX_SHAPE, 4, _MAX_SHAPE, 1.01],
+        )
         starts.append(np.array([start, low, high]))
     return starts
 
 
 def _optimise(
-    x: np.ndarray, heights: np.ndarray, start: np.ndarray, low: np.ndarray, high: np.ndarray, method: str
+    x: np.ndarray,
+    heights: np.ndarray,
+    start: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    method: str,
 ) -> tuple[float, np.ndarray]:
     """Return Akaike's criterion and the parameters."""
     start, k, n_bins = start.clip(low, high), len(start), len(heights)
@@ -176,7 +188,9 @@ def _optimise(
     if method == "likelihood":
         some = x[:: 1 + len(x) // 2000]
         found = minimize(
-            lambda p: -np.log(model(p, some) + 1e-9).mean(), start, bounds=np.column_stack([low, high])
+            lambda p: -np.log(model(p, some) + 1e-9).mean(),
+            start,
+            bounds=np.column_stack([low, high]),
         )
         return 2 * k + 2 * len(x) * found.fun, found.x
 
@@ -188,7 +202,12 @@ def _optimise(
         return (weights * (stepped[:-1] - stepped[-1]) / 1e-7).T
 
     found = least_squares(
-        lambda p: weights * (model(p, centres) - heights), start, jacobian, (low, high), ftol=1e-3, max_nfev=40
+        lambda p: weights * (model(p, centres) - heights),
+        start,
+        jacobian,
+        (low, high),
+        ftol=1e-3,
+        max_nfev=40,
     )
     fit = n_bins * np.log(2 * found.cost / n_bins + 1e-300)
     return fit + 2 * k + 2 * k * (k + 1) / (n_bins - k - 1), found.x

@@ -23,7 +23,9 @@ _results = click.option(
     metavar="PATH",
     help=".npz, .h5, .tif, .mp4, .csv, or a folder for PNG masks; may be repeated.",
 )
-_methods = click.option("-m", "--method", "specs", multiple=True, metavar="'NAME KEY=VALUE'", help="May be repeated.")
+_methods = click.option(
+    "-m", "--method", "specs", multiple=True, metavar="'NAME KEY=VALUE'", help="May be repeated."
+)
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -39,7 +41,10 @@ def vidgraph(context: click.Context) -> None:
 
 
 def _print_scores(scores: dict[str, float], as_json: bool = False) -> None:
-    lines = [f"{name:<20} {value:.4g}" if isinstance(value, float) else f"{name:<20} {value}" for name, value in scores.items()]
+    lines = [
+        f"{name:<20} {value:.4g}" if isinstance(value, float) else f"{name:<20} {value}"
+        for name, value in scores.items()
+    ]
     click.echo(json.dumps(scores) if as_json else "\n".join(lines))
 
 
@@ -58,10 +63,19 @@ def demo(output: str) -> None:
 @_input
 @_results
 @method_options
-@click.option("--window", type=COUNT, help="Work in windows of this many frames, as happens past 200.")
+@click.option(
+    "--window", type=COUNT, help="Work in windows of this many frames, as happens past 200."
+)
 @reading_options
 @building_options
-def segment(source: str, outputs: list[str], window: int | None, choice: Given, reading: Given, building: Given) -> None:
+def segment(
+    source: str,
+    outputs: list[str],
+    window: int | None,
+    choice: Given,
+    reading: Given,
+    building: Given,
+) -> None:
     """Segment a video."""
     from vidgraph.pipeline.jobs import segment_to_files
     from vidgraph.pipeline.outputs import check_result_path
@@ -92,11 +106,25 @@ def graph(source: str, output: str, reading: Given, building: Given) -> None:
 @click.argument("labels")
 @click.argument("truth")
 @click.option("--video", metavar="PATH", help="Adds the explained variation.")
-@click.option("--void", type=options.literal, default="0", metavar="ID", help="The truth id that is no region: 0, or none.")
+@click.option(
+    "--void",
+    type=options.literal,
+    default="0",
+    metavar="ID",
+    help="The truth id that is no region: 0, or none.",
+)
 @click.option("--objects", is_flag=True, help="Score object masks by J and boundary F.")
 @click.option("--resize-truth", is_flag=True, help="Resize the truth to the labels' frame size.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def evaluate(labels: str, truth: str, video: str | None, void: Any, objects: bool, resize_truth: bool, as_json: bool) -> None:
+def evaluate(
+    labels: str,
+    truth: str,
+    video: str | None,
+    void: Any,
+    objects: bool,
+    resize_truth: bool,
+    as_json: bool,
+) -> None:
     """Score LABELS against TRUTH, each in any label format."""
     from vidgraph.video.pixels import resize_labels
 
@@ -105,8 +133,14 @@ def evaluate(labels: str, truth: str, video: str | None, void: Any, objects: boo
         wanted = resize_labels(wanted, found.shape[1:])
     if found.shape != wanted.shape:
         hint = "; pass --resize-truth if they show the same frames" * (len(found) == len(wanted))
-        raise click.ClickException(f"{labels} has shape {found.shape}, but {truth} has {wanted.shape}{hint}")
-    scores = vg.evaluate_masks(found, wanted) if objects else vg.evaluate(found, wanted, video, void=void)
+        raise click.ClickException(
+            f"{labels} has shape {found.shape}, but {truth} has {wanted.shape}{hint}"
+        )
+    scores = (
+        vg.evaluate_masks(found, wanted)
+        if objects
+        else vg.evaluate(found, wanted, video, void=void)
+    )
     _print_scores(scores, as_json)
 
 
@@ -137,7 +171,9 @@ def explore(source: str, output: str, specs: list[str], reading: Given, building
     options.require_suffix(output, ".html", ".htm")
     check_output(output, source)
     opened = options.open_input(source, reading, building)
-    explore_to_file(opened, output, options.variants(specs), Path(source).absolute().name, **building)
+    explore_to_file(
+        opened, output, options.variants(specs), Path(source).absolute().name, **building
+    )
     click.echo(f"wrote {output}")
 
 
@@ -149,13 +185,23 @@ def explore(source: str, output: str, specs: list[str], reading: Given, building
 @click.option("--truth", metavar="PATH", help="Labels to score against.")
 @reading_options
 @building_options
-def compare(source: str, output: str, specs: list[str], segments: int, truth: str | None, reading: Given, building: Given) -> None:
+def compare(
+    source: str,
+    output: str,
+    specs: list[str],
+    segments: int,
+    truth: str | None,
+    reading: Given,
+    building: Given,
+) -> None:
     """Run every method on one graph, for a picture and a table."""
     from vidgraph.pipeline.jobs import truth_for
 
     check_output(output, source, truth, folder=True)
     built = options.as_graph(options.open_input(source, reading, building), building)
-    found = vg.compare(built, options.variants(specs), segments, truth_for(built, truth) if truth else None)
+    found = vg.compare(
+        built, options.variants(specs), segments, truth_for(built, truth) if truth else None
+    )
     found.write(output)
     click.echo(f"{found}wrote compare.png and compare.csv in {output}")
 
@@ -163,10 +209,30 @@ def compare(source: str, output: str, specs: list[str], segments: int, truth: st
 @vidgraph.command()
 @_input
 @_results
-@click.option("--mask", "masks", type=(int, str), multiple=True, metavar="FRAME PATH", help="Object ids, with 0 for the background.")
-@click.option("--scribbles", type=(int, str), multiple=True, metavar="FRAME PATH", help="Strokes of object ids, with 0 for unmarked.")
+@click.option(
+    "--mask",
+    "masks",
+    type=(int, str),
+    multiple=True,
+    metavar="FRAME PATH",
+    help="Object ids, with 0 for the background.",
+)
+@click.option(
+    "--scribbles",
+    type=(int, str),
+    multiple=True,
+    metavar="FRAME PATH",
+    help="Strokes of object ids, with 0 for unmarked.",
+)
 @click.option("--background-id", type=int, help="The id of strokes that mark the background.")
-@click.option("--point", "points", type=(int, int, int, int), multiple=True, metavar="FRAME Y X ID", help="A click; id 0 is the background.")
+@click.option(
+    "--point",
+    "points",
+    type=(int, int, int, int),
+    multiple=True,
+    metavar="FRAME Y X ID",
+    help="A click; id 0 is the background.",
+)
 @click.option("--truth", metavar="PATH", help="Masks to score against, by J and boundary F.")
 @reading_options
 @building_options
@@ -189,7 +255,12 @@ def propagate(
         check_result_path(path, source, truth, *(file for _, file in (*masks, *scribbles)))
     opened = options.open_input(source, reading, building)
     result = vg.propagate(
-        opened, dict(masks), scribbles=dict(scribbles), points=points, background_id=background_id, **building
+        opened,
+        dict(masks),
+        scribbles=dict(scribbles),
+        points=points,
+        background_id=background_id,
+        **building,
     )
     scores = vg.evaluate_masks(result, truth_for(result.graph, truth)) if truth else {}
     for path in outputs:
@@ -201,23 +272,43 @@ def propagate(
 @vidgraph.command()
 @click.argument("folder")
 @click.option("-o", "--output", required=True, metavar="DIR")
-@click.option("--format", "kind", default="h5", show_default=True, help="h5, npz, tif, png, mp4 or csv.")
+@click.option(
+    "--format", "kind", default="h5", show_default=True, help="h5, npz, tif, png, mp4 or csv."
+)
 @click.option("--workers", type=COUNT, help="Local processes; by default one per core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use a running dask scheduler.")
 @method_options
 @reading_options
 @building_options
-def batch(folder: str, output: str, kind: str, workers: int | None, scheduler: str | None, choice: Given, reading: Given, building: Given) -> int:
+def batch(
+    folder: str,
+    output: str,
+    kind: str,
+    workers: int | None,
+    scheduler: str | None,
+    choice: Given,
+    reading: Given,
+    building: Given,
+) -> int:
     """Segment every clip in FOLDER; a second run skips what is done."""
     method, parameters = options.method_and_parameters(choice, building)
     rows = vg.segment_folder(
-        folder, output, method, format=kind, workers=workers, scheduler=scheduler, reading_options=reading, **parameters
+        folder,
+        output,
+        method,
+        format=kind,
+        workers=workers,
+        scheduler=scheduler,
+        reading_options=reading,
+        **parameters,
     )
     statuses = [row["status"] for row in rows]
     for row in rows:
         if row["status"] == "failed":
             click.echo(f"vidgraph: {row['input']}: {row['message']}", err=True)
-    counts = ", ".join(f"{statuses.count(status)} {status}" for status in ("done", "skipped", "failed"))
+    counts = ", ".join(
+        f"{statuses.count(status)} {status}" for status in ("done", "skipped", "failed")
+    )
     click.echo(f"{counts}; see {Path(output, 'summary.csv')}")
     return int("failed" in statuses)
 
@@ -235,7 +326,14 @@ def batch(folder: str, output: str, kind: str, workers: int | None, scheduler: s
 @click.option("--scale", type=float, default=1.0, help="Factor on the frame size.")
 @click.option("--split", default="val", show_default=True, help="Of BSDS500.")
 def benchmark(
-    dataset: str, root: str, output: str | None, specs: list[str], counts: list[int], preset: str | None, precision_recall: bool, **choice: Any
+    dataset: str,
+    root: str,
+    output: str | None,
+    specs: list[str],
+    counts: list[int],
+    preset: str | None,
+    precision_recall: bool,
+    **choice: Any,
 ) -> None:
     """Compare methods on DATASET: chen, davis, segtrack, vsb100 or bsds500."""
     from vidgraph.pipeline.presets import PRESETS
@@ -245,8 +343,14 @@ def benchmark(
         check_choice("preset", preset, PRESETS)
     if output:
         check_output(output, folder=True)
-    given = {"methods": options.variants(specs), "counts": counts, "precision_recall": precision_recall}
-    arguments = PRESETS.get(preset or "", {}) | {name: value for name, value in given.items() if value}
+    given = {
+        "methods": options.variants(specs),
+        "counts": counts,
+        "precision_recall": precision_recall,
+    }
+    arguments = PRESETS.get(preset or "", {}) | {
+        name: value for name, value in given.items() if value
+    }
     report = vg.benchmark(vg.read_dataset(dataset, root, **choice), **arguments)
     if output:
         report.write(output)

@@ -19,7 +19,9 @@ COUNT = click.IntRange(min=1)
 def literal(text: str) -> Any:
     """Read a number, truth value, list or mapping; anything else stays text."""
     try:
-        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false", "none") else text)
+        return ast.literal_eval(
+            text.capitalize() if text.lower() in ("true", "false", "none") else text
+        )
     except (ValueError, SyntaxError):
         return [literal(part) for part in text.split(",")] if "," in text else text
 
@@ -63,32 +65,67 @@ reading_options = _grouped(
         "stride": click.option("--stride", type=int, help="Keep every Nth frame."),
         "scale": click.option("--scale", type=float, help="Factor on the frame size."),
         "axes": click.option("--axes", help="A stack's axes, such as TCYX."),
-        "channels": click.option("--channels", type=literal, metavar="LIST", help="Up to three, such as 0,2."),
-        "z": click.option("--z", type=literal, metavar="PLANE", help="A Z plane's number, max or mean."),
+        "channels": click.option(
+            "--channels", type=literal, metavar="LIST", help="Up to three, such as 0,2."
+        ),
+        "z": click.option(
+            "--z", type=literal, metavar="PLANE", help="A Z plane's number, max or mean."
+        ),
     },
 )
 
 building_options = _grouped(
     "building",
     {
-        "n_superpixels": click.option("--superpixels", "n_superpixels", type=COUNT, help="Per frame."),
-        "contours": click.option("--contours", type=click.Choice(["learned", "gradient"]), help="Gradients suit images that are not photographs."),
-        "flow": click.option("--flow", type=click.Choice(["dis", "dis-fine", "none"]), help="The optical flow."),
-        "working_pixels": click.option("--working-pixels", type=COUNT, help="Process larger frames at about this size."),
+        "n_superpixels": click.option(
+            "--superpixels", "n_superpixels", type=COUNT, help="Per frame."
+        ),
+        "contours": click.option(
+            "--contours",
+            type=click.Choice(["learned", "gradient"]),
+            help="Gradients suit images that are not photographs.",
+        ),
+        "flow": click.option(
+            "--flow", type=click.Choice(["dis", "dis-fine", "none"]), help="The optical flow."
+        ),
+        "working_pixels": click.option(
+            "--working-pixels", type=COUNT, help="Process larger frames at about this size."
+        ),
     },
 )
 
 method_options = _grouped(
     "choice",
     {
-        "method": click.option("-m", "--method", default="agglomerative", show_default=True, help="See `vidgraph methods`."),
-        "n_segments": click.option("-k", "--segments", "n_segments", type=COUNT, help="How many; per window in a long video."),
-        "pairs": click.option("-p", "--parameter", "pairs", multiple=True, metavar="NAME=VALUE", help="Of the method; may be repeated."),
+        "method": click.option(
+            "-m",
+            "--method",
+            default="agglomerative",
+            show_default=True,
+            help="See `vidgraph methods`.",
+        ),
+        "n_segments": click.option(
+            "-k",
+            "--segments",
+            "n_segments",
+            type=COUNT,
+            help="How many; per window in a long video.",
+        ),
+        "pairs": click.option(
+            "-p",
+            "--parameter",
+            "pairs",
+            multiple=True,
+            metavar="NAME=VALUE",
+            help="Of the method; may be repeated.",
+        ),
     },
 )
 
 
-def method_and_parameters(choice: dict[str, Any], building: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def method_and_parameters(
+    choice: dict[str, Any], building: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
     """Return the method's name, and all that `segment` should get with it."""
     return choice.pop("method"), settings(choice.pop("pairs")) | choice | building
 
@@ -102,10 +139,14 @@ def open_input(path: str, reading: dict[str, Any], building: dict[str, Any]) -> 
     if not is_graph_file(path):
         return read_video(path, **reading)
     if reading or building:
-        raise click.UsageError(f"{path} is a built graph, so {min(reading | building)} cannot be set")
+        raise click.UsageError(
+            f"{path} is a built graph, so {min(reading | building)} cannot be set"
+        )
     graph = load_graph(path)
     if not graph.has_pixels:
-        raise click.ClickException(f"{path}: it holds no frames; give a video, or a graph built from one")
+        raise click.ClickException(
+            f"{path}: it holds no frames; give a video, or a graph built from one"
+        )
     return graph
 
 

@@ -59,7 +59,9 @@ def _contrast(
         a, b = pairs[e, 0], pairs[e, 1]
         gap = 0.0
         for k in range(1, 4):
-            gap += (nodes[a, k] / nodes[a, 0] - nodes[b, k] / nodes[b, 0]) ** 2 * (1 if k == 1 else 4)
+            gap += (nodes[a, k] / nodes[a, 0] - nodes[b, k] / nodes[b, 0]) ** 2 * (
+                1 if k == 1 else 4
+            )
         scores[e] = edges[e, 1] / edges[e, 0] + color * np.sqrt(gap) + floor
     return scores
 
@@ -79,7 +81,9 @@ def _border_evidence(
 ) -> np.ndarray:
     evidence = np.ones((len(p), 2), np.float32)
     for i in range(len(p)):
-        evidence[i, 1] = (contours[p[i]] + contours[q[i]]) / 2 + color * _color_step(lab, p[i], q[i])
+        evidence[i, 1] = (contours[p[i]] + contours[q[i]]) / 2 + color * _color_step(
+            lab, p[i], q[i]
+        )
     return evidence
 
 

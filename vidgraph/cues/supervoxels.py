@@ -92,7 +92,10 @@ def _sorted_edges(
             x0 = int(min(max(x + flow[y, x, 0] + 0.5, 0), width - 1))
             landing[p] = y0 * width + x0
             for k in range(13 if joined else 4):
-                row, column = (y if k < 4 else y0) + _OFFSETS[k, 1], (x if k < 4 else x0) + _OFFSETS[k, 2]
+                row, column = (
+                    (y if k < 4 else y0) + _OFFSETS[k, 1],
+                    (x if k < 4 else x0) + _OFFSETS[k, 2],
+                )
                 if 0 <= row < height and 0 <= column < width:
                     total = np.float32(0)
                     for c in range(3):

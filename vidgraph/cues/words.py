@@ -50,4 +50,6 @@ def _nearest(descriptors: np.ndarray, centres: np.ndarray) -> np.ndarray:
     # These are small whole numbers, so the product is exact with any number of threads.
     half_norms = (centres**2).sum(axis=1) / 2
     blocks = row_blocks(len(descriptors), 2048)
-    return np.concatenate([(descriptors[b] @ centres.T - half_norms).argmax(axis=1) for b in blocks])
+    return np.concatenate(
+        [(descriptors[b] @ centres.T - half_norms).argmax(axis=1) for b in blocks]
+    )

@@ -22,7 +22,9 @@ def supervoxel_scores(volume: np.ndarray, clip: Clip) -> dict[str, float]:
 
 def precision_recall_counts(volume: np.ndarray, clip: Clip) -> dict[str, np.ndarray]:
     """Return the four counts of ``bpr`` and of ``vpr``."""
-    rows = np.arange(len(clip.annotated))[:: DENSE_STEP if len(clip.annotated) == len(volume) else 1]
+    rows = np.arange(len(clip.annotated))[
+        :: DENSE_STEP if len(clip.annotated) == len(volume) else 1
+    ]
 
     def of_frame(row: int) -> np.ndarray:
         people = [i for i, truth in enumerate(clip.truths) if truth[row, 0, 0] >= 0]

@@ -151,7 +151,9 @@ def read_dataset(
     check_choice("data set", name, DATASETS)
     *parts, read = _LAYOUTS[name]
     frames, truth = (Path(root) / str(part).format(split=split) for part in parts)
-    expected = f"{root}: a {name} folder holds {frames.relative_to(root)}/ and {truth.relative_to(root)}/"
+    expected = (
+        f"{root}: a {name} folder holds {frames.relative_to(root)}/ and {truth.relative_to(root)}/"
+    )
     if not (frames.is_dir() and truth.is_dir()):
         raise InputError(f"{expected}, but one is missing")
     if name == "bsds500":

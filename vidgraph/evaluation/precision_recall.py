@@ -51,7 +51,9 @@ def boundary_counts(found: np.ndarray, truths: Sequence[np.ndarray]) -> np.ndarr
         # Each true pixel may instead take a costly column of its own. Whole-number costs keep
         # the solver from cycling.
         spare = np.arange(rows.max() + 1)
-        costs = np.append(1 + np.round(100 * near["v"]), np.full(len(spare), round(1e4 * limit) + 2))
+        costs = np.append(
+            1 + np.round(100 * near["v"]), np.full(len(spare), round(1e4 * limit) + 2)
+        )
         ends = np.array([np.append(rows, spare), np.append(columns, len(used) + spare)], np.int32)
         chosen = min_weight_full_bipartite_matching(csr_array((costs, tuple(ends))))[1]
         matched[used[chosen[chosen < len(used)]]] = True
@@ -76,7 +78,9 @@ def suppress_non_maxima(contours: np.ndarray) -> np.ndarray:
     keep = np.ones(crest.shape, bool)
     for side in (1, -1):
         at = (x + side * np.cos(across), y + side * np.sin(across))
-        keep &= 1.01 * crest >= cv2.remap(crest, *at, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        keep &= 1.01 * crest >= cv2.remap(
+            crest, *at, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
     return crest * keep
 
 

@@ -12,7 +12,9 @@ from vidgraph.support import limits
 from vidgraph.video.pixels import to_lab
 
 
-def node_histograms(graph: VideoGraph, bins_at: Callable[[int], np.ndarray], n_bins: int) -> np.ndarray:
+def node_histograms(
+    graph: VideoGraph, bins_at: Callable[[int], np.ndarray], n_bins: int
+) -> np.ndarray:
     """Return (n_nodes, C, n_bins) unit-mass histograms of each frame's (h, w, C) uint8 bins."""
     limits.check_dense(12 * graph.n_nodes * n_bins, "use fewer superpixels or frames")
     return per_node(graph, lambda t, ids, n: unit_mass(count_bins(ids, bins_at(t), n, n_bins)))
@@ -27,4 +29,6 @@ def flow_histograms(graph: VideoGraph, n_bins: int) -> np.ndarray:
     """Return (n_nodes, 2, n_bins) histograms of dx and dy, over the range of the nodes' means."""
     means = graph.node_values("flow") / graph.pixels.zoom[::-1]
     low, high = means.min(), means.max()
-    return node_histograms(graph, lambda t: quantise(graph.pixels.motion(t), low, high, n_bins), n_bins)
+    return node_histograms(
+        graph, lambda t: quantise(graph.pixels.motion(t), low, high, n_bins), n_bins
+    )

@@ -29,7 +29,9 @@ def geodesic_range(graph: VideoGraph, motion: bool = False) -> float:
     def estimate() -> float:
         weights = geodesic_weights(graph, motion)
         frames = np.unique(graph.frame[np.linspace(0, graph.n_nodes - 1, 3).astype(int)]).tolist()
-        found = np.concatenate([frame_distances(graph, t, weight=weights)[::7].ravel() for t in frames])
+        found = np.concatenate(
+            [frame_distances(graph, t, weight=weights)[::7].ravel() for t in frames]
+        )
         low, high = np.quantile(found[np.isfinite(found)], [0.25, 0.75])
         return float(high + 1.5 * (high - low)) or 1.0
 
@@ -120,7 +122,12 @@ def geodesic_histograms(
 
 @kernel
 def _vote(
-    geodesic: np.ndarray, scale: float, nearness: np.ndarray, grey: np.ndarray, mass: np.ndarray, n_greys: int
+    geodesic: np.ndarray,
+    scale: float,
+    nearness: np.ndarray,
+    grey: np.ndarray,
+    mass: np.ndarray,
+    n_greys: int,
 ) -> np.ndarray:
     n, n_cells = mass.shape
     histograms = np.zeros((n, n_cells, n_greys, GEODESIC_BINS), np.float32)

@@ -14,7 +14,18 @@ _NODE_NEEDS = ("area", "y", "x", "lab", "lab_std", "flow", "contour", "lab_histo
 _EDGE_NEEDS = ("boundary", "motion_boundary", "length", "overlap", "visible")
 
 # Columns of the node sums. Column 0 is the size; those from _LAB on are weighted by it.
-_COUNT, _RIM, _LINKS, _LAB, _LAB2, _GRAIN, _CONTOUR, _FLOW, _PLACE, _PLACE2 = 1, 2, 3, 4, 7, 8, 9, 10, 12, 15
+_COUNT, _RIM, _LINKS, _LAB, _LAB2, _GRAIN, _CONTOUR, _FLOW, _PLACE, _PLACE2 = (
+    1,
+    2,
+    3,
+    4,
+    7,
+    8,
+    9,
+    10,
+    12,
+    15,
+)
 _EMBEDDING, _HISTOGRAM, _N_NODE = 18, 30, 54
 # Columns of the edge sums: a weight, then values weighted by it, in space and again in time.
 _SPACE, _TIME, _N_EDGE = 0, 8, 15

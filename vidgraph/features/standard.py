@@ -46,7 +46,11 @@ def measure(pixels: Pixels, counts: np.ndarray, embeddings: Sequence[np.ndarray]
         if t + 1 < len(pixels) and pixels.linked[t]:
             temporal = _temporal_edges(pixels, t, ids, n, local(t + 1), int(counts[t + 1]))
         else:
-            temporal = {"pairs": spatial["pairs"][:0], "overlap": np.empty(0), "visible": np.empty(0)}
+            temporal = {
+                "pairs": spatial["pairs"][:0],
+                "overlap": np.empty(0),
+                "visible": np.empty(0),
+            }
         spatial["pairs"] += first[t]
         temporal["pairs"] += first[t]
         return nodes, spatial, temporal
@@ -70,7 +74,9 @@ def measure(pixels: Pixels, counts: np.ndarray, embeddings: Sequence[np.ndarray]
     return graph
 
 
-def _nodes(pixels: Pixels, t: int, ids: np.ndarray, n: int, embedding: np.ndarray | None) -> Columns:
+def _nodes(
+    pixels: Pixels, t: int, ids: np.ndarray, n: int, embedding: np.ndarray | None
+) -> Columns:
     lab, flow = to_lab(pixels.rgb(t)), pixels.motion(t)
     sums, directions = _moments(ids, n, lab, flow, pixels.contours[t])
     area = sums[:, 0]

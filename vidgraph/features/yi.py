@@ -74,7 +74,9 @@ def _spatial_pairs(graph: VideoGraph) -> tuple[np.ndarray, np.ndarray]:
         if len(nodes) > ALL_PAIRS_UP_TO:
             lab = graph.node_values("lab")[nodes].astype(np.float32)
             color = np.sqrt(sum(np.subtract.outer(channel, channel) ** 2 for channel in lab.T))
-            apart = minimax / (minimax[np.isfinite(minimax)].mean() or 1) + color / (color.mean() or 1)
+            apart = minimax / (minimax[np.isfinite(minimax)].mean() or 1) + color / (
+                color.mean() or 1
+            )
             nearest = apart.argsort(axis=1, kind="stable")[:, : PAIRS_PER_NODE + 1]
             chosen = touching[nodes][:, nodes].toarray() > 0
             np.put_along_axis(chosen, nearest, True, axis=1)

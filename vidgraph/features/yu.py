@@ -90,7 +90,10 @@ def _compute(graph: VideoGraph, name: str) -> Cue:
     if name == "orientation":
         textured = (slope > 20) & (voting > 0.3)  # Our differences span two pixels.
         distance = emd(node_histograms(graph, orientation, 180), 90)
-        return Cue(np.where(textured[u] & textured[v], distance, np.nan), pooled(slope) / (slope.max() or 1))
+        return Cue(
+            np.where(textured[u] & textured[v], distance, np.nan),
+            pooled(slope) / (slope.max() or 1),
+        )
     speed = np.hypot(*graph.node_values("flow").T)
     distance = np.where(graph.base.mask("spatial"), emd(flow_histograms(graph, 50), 50), np.nan)
     return Cue(distance, pooled(speed) / (speed.max() or 1))

@@ -54,13 +54,17 @@ def _edge_columns(graph: VideoGraph, directed: bool) -> tuple[list, Columns]:
     if directed:
         backward = graph.frame[pairs[:, 0]] > graph.frame[pairs[:, 1]]
         spatial = graph.base.mask("spatial")
-        pairs = np.vstack([np.where(backward[:, None], pairs[:, ::-1], pairs), pairs[spatial, ::-1]])
+        pairs = np.vstack(
+            [np.where(backward[:, None], pairs[:, ::-1], pairs), pairs[spatial, ::-1]]
+        )
         rows = np.append(rows, rows[spatial])
     columns = {"kind": np.array(KINDS, object)[graph.base.mask("temporal").astype(int)]}
     for name, attribute in graph.edge_attributes.items():
         columns[name] = np.full((graph.n_edges, *attribute.values.shape[1:]), None)
         columns[name][graph.base.mask(attribute.kind)] = attribute.values
-    return pairs.tolist(), {k: column[rows].tolist() for k, column in tables.flatten(columns).items()}
+    return pairs.tolist(), {
+        k: column[rows].tolist() for k, column in tables.flatten(columns).items()
+    }
 
 
 def _records(columns: Columns) -> list[dict]:
@@ -78,7 +82,9 @@ def to_networkx(graph: VideoGraph, directed: bool) -> networkx.Graph:
     result.graph[NOTE] = _note(graph)
     result.add_nodes_from(enumerate(_records(_node_columns(graph))))
     pairs, columns = _edge_columns(graph, directed)
-    result.add_edges_from((*pair, data) for pair, data in zip(pairs, _records(columns), strict=True))
+    result.add_edges_from(
+        (*pair, data) for pair, data in zip(pairs, _records(columns), strict=True)
+    )
     return result
 
 
@@ -154,7 +160,9 @@ def _gather(columns: Columns, described: Mapping[str, list], count: int) -> dict
             parts = [columns.pop(column, [None] * count) for column in names]
             joined[name] = np.array(parts, object).T.reshape(count, *shape)
     for name, column in columns.items():
-        if name not in RESERVED and all(v is None or isinstance(v, Real | np.bool_) for v in column):
+        if name not in RESERVED and all(
+            v is None or isinstance(v, Real | np.bool_) for v in column
+        ):
             joined[name] = np.array(column, object)
     return joined
 

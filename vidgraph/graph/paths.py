@@ -69,7 +69,11 @@ def shortest_path(
 
 
 def frame_distances(
-    graph: VideoGraph, frame: int, *, weight: str | np.ndarray = "distance", metric: str = "geodesic"
+    graph: VideoGraph,
+    frame: int,
+    *,
+    weight: str | np.ndarray = "distance",
+    metric: str = "geodesic",
 ) -> np.ndarray:
     """Measure the best paths between all nodes of one frame, along its spatial edges.
 

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 def paint(graph: VideoGraph, values: np.ndarray, frame: int | None, fill: Any) -> np.ndarray:
     """See `VideoGraph.paint`."""
     # Left-out pixels hold node -1, which finds the fill in the last row.
-    filler = np.full((1, *values.shape[1:]), fill, np.result_type(values, fill) if fill else values.dtype)
+    filler = np.full(
+        (1, *values.shape[1:]), fill, np.result_type(values, fill) if fill else values.dtype
+    )
     table = np.concatenate([values, filler])
     if frame is not None:
         check_count("frame", frame, 0, graph.n_frames - 1)
@@ -66,7 +68,9 @@ def local_map(graph: VideoGraph, t: int) -> tuple[np.ndarray, int]:
     return np.maximum(graph.pixels.node_map[t] - first, -1), end - first
 
 
-def per_node(graph: VideoGraph, compute: Callable[[int, np.ndarray, int], np.ndarray]) -> np.ndarray:
+def per_node(
+    graph: VideoGraph, compute: Callable[[int, np.ndarray, int], np.ndarray]
+) -> np.ndarray:
     """Stack ``compute(t, local node map, node count)`` over the frames."""
     return np.concatenate(spread(lambda t: compute(t, *local_map(graph, t)), range(graph.n_frames)))
 

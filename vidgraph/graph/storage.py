@@ -120,7 +120,9 @@ def _read_graph(cls: type[VideoGraph], group: h5py.Group) -> VideoGraph:
         graph.set_node_values(name, values)
     _read_attributes(base, graph.base)
     for entry in others:
-        _read_attributes(entry, graph.add_edge_set(entry.attrs["name"], _read_array(entry["pairs"])))
+        _read_attributes(
+            entry, graph.add_edge_set(entry.attrs["name"], _read_array(entry["pairs"]))
+        )
     return graph
 
 

@@ -59,7 +59,9 @@ def attribute_table(graph: VideoGraph) -> dict[str, list]:
         (name, f"{a.kind or 'all'} edges", a.role, a.values.shape)
         for name, a in graph.edge_attributes.items()
     ]
-    return dict(zip(("attribute", "on", "role", "shape"), map(list, zip(*rows, strict=True)), strict=True))
+    return dict(
+        zip(("attribute", "on", "role", "shape"), map(list, zip(*rows, strict=True)), strict=True)
+    )
 
 
 def html_summary(title: str, table: Mapping[str, Any]) -> str:

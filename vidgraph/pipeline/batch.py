@@ -23,7 +23,18 @@ from vidgraph.video.images import STILL_SUFFIXES, natural_key
 FORMATS = ("h5", "npz", "tif", "png", "mp4", "csv")
 SUMMARY = "summary.csv"
 _COLUMNS = ("input", "status", "output", "seconds", "message")
-_NOT_CLIPS = (*STILL_SUFFIXES, ".txt", ".md", ".csv", ".json", ".xml", ".db", ".ini", ".srt", ".pdf")
+_NOT_CLIPS = (
+    *STILL_SUFFIXES,
+    ".txt",
+    ".md",
+    ".csv",
+    ".json",
+    ".xml",
+    ".db",
+    ".ini",
+    ".srt",
+    ".pdf",
+)
 
 
 def segment_folder(
@@ -75,11 +86,15 @@ def segment_folder(
         clips = [
             path
             for path in sorted(source.iterdir(), key=natural_key)
-            if path.name[0] != "." and path != target and (path.is_dir() or path.suffix.lower() not in _NOT_CLIPS)
+            if path.name[0] != "."
+            and path != target
+            and (path.is_dir() or path.suffix.lower() not in _NOT_CLIPS)
         ]
     if not clips:
         raise InputError(f"{folder}: the folder holds no clips")
-    settings = repr((version("vidgraph"), job.describe(), job.graph_options, job.cut, reading_options))
+    settings = repr(
+        (version("vidgraph"), job.describe(), job.graph_options, job.cut, reading_options)
+    )
     rows, todo = {}, []
     for clip in clips:
         # The whole name is kept, so that a.mp4 and a.avi cannot collide.
@@ -93,13 +108,19 @@ def segment_folder(
     if todo:
         distributed = import_extra("distributed", "batch")
         with ExitStack() as stack:
-            cluster = scheduler or stack.enter_context(_local_cluster(min(workers or thread_count(), len(todo))))
+            cluster = scheduler or stack.enter_context(
+                _local_cluster(min(workers or thread_count(), len(todo)))
+            )
             client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
             futures = {
-                client.submit(_run, *task, method, reading_options or {}, parameters, pure=False): task[0]
+                client.submit(
+                    _run, *task, method, reading_options or {}, parameters, pure=False
+                ): task[0]
                 for task in todo
             }
-            for future in track(distributed.as_completed(futures, loop=client.loop), "clips", len(todo)):
+            for future in track(
+                distributed.as_completed(futures, loop=client.loop), "clips", len(todo)
+            ):
                 try:
                     rows[futures[future]] |= future.result()
                 except distributed.KilledWorker:
@@ -139,7 +160,9 @@ def _run(
     start = time.perf_counter()
     try:
         receipt.unlink(missing_ok=True)
-        message = segment_to_files(read_video(clip, **reading_options), [result], method, **parameters)
+        message = segment_to_files(
+            read_video(clip, **reading_options), [result], method, **parameters
+        )
         write_text(receipt, stamp)
     except Exception as error:  # Whatever goes wrong, the other clips go on.
         return _failed(str(error).removeprefix(f"{clip}: ") or type(error).__name__)

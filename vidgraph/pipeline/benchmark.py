@@ -61,12 +61,18 @@ class Report:
     precision_recall: list[dict[str, Any]]
 
     def __str__(self) -> str:
-        return "\n".join(markdown(table) for table in (self.summary, self.precision_recall) if table)
+        return "\n".join(
+            markdown(table) for table in (self.summary, self.precision_recall) if table
+        )
 
     def write(self, folder: PathLike) -> None:
         """Write ``clips.csv``, ``summary.csv``, ``summary.md`` and ``curves.png``."""
         folder = Path(folder)
-        tables = {"clips": self.rows, "summary": self.summary, "precision_recall": self.precision_recall}
+        tables = {
+            "clips": self.rows,
+            "summary": self.summary,
+            "precision_recall": self.precision_recall,
+        }
         for name, rows in tables.items():
             if rows:
                 with atomic(folder / f"{name}.csv") as scratch:
@@ -80,7 +86,9 @@ class Report:
             by_method = {method: both[measure] for method, both in self.curves.items()}
             curves.precision_recall(by_method, next(panels)).set_title(measure.upper())
         key = next(panels)
-        key.legend(axes[0, 0].lines, list(dict.fromkeys(r["method"] for r in self.summary)), loc="center")
+        key.legend(
+            axes[0, 0].lines, list(dict.fromkeys(r["method"] for r in self.summary)), loc="center"
+        )
         key.set_axis_off()
         save_figure(figure, folder / "curves.png")
 
@@ -185,7 +193,15 @@ def _curves(tallies: dict[str, list[list[dict]]]) -> tuple[dict, list[dict[str, 
         spans = np.concatenate([clip[min(best, len(clip) - 1)]["spans"] for clip in clips])
         table.append(
             {"method": label}
-            | {f"{m}_{k}": getattr(c, k) for m, c in found[label].items() for k in ("ods", "oss", "ap")}
-            | {"length": spans.mean(), "length_std": spans.std(), "clusters": len(spans) / len(clips)}
+            | {
+                f"{m}_{k}": getattr(c, k)
+                for m, c in found[label].items()
+                for k in ("ods", "oss", "ap")
+            }
+            | {
+                "length": spans.mean(),
+                "length_std": spans.std(),
+                "clusters": len(spans) / len(clips),
+            }
         )
     return found, table

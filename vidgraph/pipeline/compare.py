@@ -70,7 +70,9 @@ def compare(
     for label, job in track(jobs.items(), "methods", len(jobs)):
         start = time.perf_counter()
         result = results[label] = job.at(n_segments).run(graph)
-        rows.append({"method": label, "seconds": time.perf_counter() - start, "segments": result.n_segments})
+        rows.append(
+            {"method": label, "seconds": time.perf_counter() - start, "segments": result.n_segments}
+        )
         if truth is not None:
             scores = evaluate(result, truth)
             rows[-1] |= {name: scores[name] for name in ("acc", "ue", "br", "bp", "length")}

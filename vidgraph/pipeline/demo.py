@@ -18,7 +18,8 @@ def run_demo(folder: PathLike) -> tuple[dict[str, float], list[Path]]:
     """Write the demo's files into `folder`, and return its scores and their paths."""
     check_output(folder, folder=True)
     clip, labels, movie, sheet = (
-        Path(folder, name) for name in ("clip.mp4", "labels.npz", "overlay.mp4", "contact_sheet.png")
+        Path(folder, name)
+        for name in ("clip.mp4", "labels.npz", "overlay.mp4", "contact_sheet.png")
     )
     check_result_path(labels)
     video = sample_clip()

@@ -43,11 +43,17 @@ def segment_to_files(
     for path in outputs:
         write_result(result, path, video)
     graph = result.graph
-    return f"{result.n_segments:,} segments in {graph.n_frames:,} frames, from {graph.n_nodes:,} nodes"
+    return (
+        f"{result.n_segments:,} segments in {graph.n_frames:,} frames, from {graph.n_nodes:,} nodes"
+    )
 
 
 def explore_to_file(
-    source: Video | VideoGraph, output: PathLike, methods: Sequence[Any], title: str, **building: Any
+    source: Video | VideoGraph,
+    output: PathLike,
+    methods: Sequence[Any],
+    title: str,
+    **building: Any,
 ) -> None:
     """Run methods on one graph, and write the explorer page."""
     jobs = named_jobs(methods or EXPLORED_METHODS)

@@ -87,12 +87,16 @@ def segment_long(
         check_result_path(path, video.source.path)
     check_count("overlap", overlap)
     if window is None:
-        frame_bytes = video.size[0] * video.size[1] * video.source.frame_shape[2] * video.dtype.itemsize
+        frame_bytes = (
+            video.size[0] * video.size[1] * video.source.frame_shape[2] * video.dtype.itemsize
+        )
         window = max(min(WINDOW, _WINDOW_BYTES // frame_bytes), 3 * overlap)
     check_count("window", window, 2 * overlap)
 
     spans = window_spans(len(video), window, overlap)
-    record = make_record(job.describe(), video, graph=job.graph_options, cut=job.cut, window=window, overlap=overlap)
+    record = make_record(
+        job.describe(), video, graph=job.graph_options, cut=job.cut, window=window, overlap=overlap
+    )
     first = Path(outputs[0]).absolute()
     folder = first.with_name(f"{first.name}.parts")
     key = _fingerprint(video, record)
@@ -119,7 +123,9 @@ def segment_long(
         frame_names=video.frame_names,
         record=json.loads(json.dumps(record | {"n_segments": regions.n_nodes}, default=int)),
         frames=labels,
-        pictures=lambda: stream(lambda pair: overlay(*pair), zip(video.rgb(), labels(), strict=True)),
+        pictures=lambda: stream(
+            lambda pair: overlay(*pair), zip(video.rgb(), labels(), strict=True)
+        ),
         regions=lambda: regions,
     )
     for path in outputs:
@@ -146,7 +152,11 @@ def _fingerprint(video: Video, record: dict[str, Any]) -> str:
 
 def file_stamp(path: Path) -> str:
     """Return text that changes when a file, or a file in a folder, does."""
-    files = sorted(p for p in path.iterdir() if p.is_file() and p.name[0] != ".") if path.is_dir() else [path]
+    files = (
+        sorted(p for p in path.iterdir() if p.is_file() and p.name[0] != ".")
+        if path.is_dir()
+        else [path]
+    )
     stats = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return hashlib.sha256(json.dumps(stats).encode()).hexdigest()
 
@@ -156,7 +166,9 @@ def _load(part: Path, prefix: str = "") -> dict[str, np.ndarray]:
         return {k.removeprefix(prefix): saved[k] for k in saved.files if k.startswith(prefix)}
 
 
-def _segment_window(job: Job, video: Video, overlap: int, previous: Path | None, part: Path) -> None:
+def _segment_window(
+    job: Job, video: Video, overlap: int, previous: Path | None, part: Path
+) -> None:
     result = job.run(build_graph(video, **job.graph_options))
     graph, labels = result.graph, split_at_cuts(result)
     earlier = _load(previous) if previous else {"tail": np.empty(0, int), "last_id": np.array(0)}
@@ -165,7 +177,9 @@ def _segment_window(job: Job, video: Video, overlap: int, previous: Path | None,
     new = graph.frame >= skip
     labels = np.where(np.isin(labels, labels[new]), labels, 0)
     labels = np.unique(np.append(labels, 0), return_inverse=True)[1][:-1]
-    ids = carry_ids(earlier["tail"], labels[node_map[:skip]], labels.max(), int(earlier["last_id"]))[labels]
+    ids = carry_ids(
+        earlier["tail"], labels[node_map[:skip]], labels.max(), int(earlier["last_id"])
+    )[labels]
 
     # Edges back into the shared frames belong to the segments that were written there.
     written = ids.copy()
@@ -199,12 +213,16 @@ def _runs(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _regions(parts: list[Path], video: Video) -> VideoGraph:
     nodes, edges = ([_load(part, prefix) for part in parts] for prefix in ("node_", "edge_"))
     firsts = np.cumsum([0, *(len(table["segment"]) for table in nodes)])
-    pairs = [_load(part, "region_")["pairs"] + first for part, first in zip(parts, firsts, strict=False)]
+    pairs = [
+        _load(part, "region_")["pairs"] + first for part, first in zip(parts, firsts, strict=False)
+    ]
     node_table, edge_table = (
         {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
         for tables in (nodes, edges)
     )
     numbers = video.frame_numbers
     for end in ("first", "last"):  # A window counts its frames from its own start.
-        node_table[f"{end}_frame"] = (node_table[f"{end}_source_frame"] - numbers.start) // numbers.step
+        node_table[f"{end}_frame"] = (
+            node_table[f"{end}_source_frame"] - numbers.start
+        ) // numbers.step
     return region_graph(Pieces(node_table, np.vstack(pairs), edge_table), node_table["segment"])

@@ -81,9 +81,13 @@ def _hdf5(path: Path, labels: LabelStream) -> None:
     with new_hdf5(path) as file:
         file.attrs["record"] = json.dumps(labels.record)
         chunk = (1, *labels.shape[1:])
-        stored = file.create_dataset("labels", labels.shape, labels.dtype, chunks=chunk, compression="gzip")
+        stored = file.create_dataset(
+            "labels", labels.shape, labels.dtype, chunks=chunk, compression="gzip"
+        )
         # h5py would compress on one core.
-        for t, packed in enumerate(stream(lambda f: zlib.compress(f.data, 1), labels.typed(labels.dtype))):
+        for t, packed in enumerate(
+            stream(lambda f: zlib.compress(f.data, 1), labels.typed(labels.dtype))
+        ):
             stored.id.write_direct_chunk((t, 0, 0), packed)
         if labels.largest_id:
             regions = labels.regions()
@@ -99,7 +103,15 @@ def _tiff(path: Path, labels: LabelStream) -> None:
     dtype = np.uint16 if labels.dtype is np.uint16 else np.float32
     notes = {"axes": "TYX", "finterval": 1 / labels.fps, "Info": json.dumps(labels.record)}
     frames = labels.typed(dtype)
-    tifffile.imwrite(path, frames, shape=labels.shape, dtype=dtype, imagej=True, metadata=notes, compression="zlib")
+    tifffile.imwrite(
+        path,
+        frames,
+        shape=labels.shape,
+        dtype=dtype,
+        imagej=True,
+        metadata=notes,
+        compression="zlib",
+    )
 
 
 def _masks(path: Path, labels: LabelStream) -> None:
@@ -145,7 +157,9 @@ _WRITERS = {
 
 
 def _suffix(path: PathLike) -> str:
-    return "" if Path(path).is_dir() or str(path).endswith(("/", "\\")) else Path(path).suffix.lower()
+    return (
+        "" if Path(path).is_dir() or str(path).endswith(("/", "\\")) else Path(path).suffix.lower()
+    )
 
 
 def check_result_path(path: PathLike, *inputs: PathLike | None) -> None:
@@ -160,7 +174,9 @@ def check_result_path(path: PathLike, *inputs: PathLike | None) -> None:
         if (folder / MANIFEST).exists():
             ours.update(json.loads((folder / MANIFEST).read_bytes()).get("files", ()))
         if others := {entry.name for entry in folder.iterdir()} - ours:
-            raise InputError(f"{path}: the folder holds other files, such as {min(others)}; name a new one")
+            raise InputError(
+                f"{path}: the folder holds other files, such as {min(others)}; name a new one"
+            )
 
 
 def write_stream(labels: LabelStream, path: PathLike) -> None:
@@ -185,7 +201,9 @@ def write_result(result: Segmentation, path: PathLike, video: VideoLike | None =
     """
     graph, source = result.graph, None if video is None else read_video(video)
     if source is not None and source.shape[:3] != graph.shape:
-        raise InputError(f"{source.name} has shape {source.shape[:3]}, but the result {graph.shape}")
+        raise InputError(
+            f"{source.name} has shape {source.shape[:3]}, but the result {graph.shape}"
+        )
     check_result_path(path, source.source.path if source else None)
     numbers = graph.pixels.frame_numbers
     labels = LabelStream(
@@ -193,7 +211,12 @@ def write_result(result: Segmentation, path: PathLike, video: VideoLike | None =
         largest_id=int(result.labels.max()),
         fps=graph.pixels.fps,
         frame_names=source.frame_names if source else [f"{number:05d}" for number in numbers],
-        record=make_record(result.method, source, n_segments=result.n_segments, graph=json.loads(graph.pixels.options)),
+        record=make_record(
+            result.method,
+            source,
+            n_segments=result.n_segments,
+            graph=json.loads(graph.pixels.options),
+        ),
         frames=result.frames,
         pictures=lambda: result_pictures(result, rgb=source.rgb() if source else None),
         regions=result.region_graph,

@@ -27,7 +27,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "counts": (None, 100, 700, 3000),
     },
     "le2016-spectral": {
-        "methods": {f"spectral{name}": ("spectral", {"geodesic": how}) for name, how in _HISTOGRAMS.items()},
+        "methods": {
+            f"spectral{name}": ("spectral", {"geodesic": how}) for name, how in _HISTOGRAMS.items()
+        },
         "counts": (10, 20, 50, 100, 200, 400),
     },
     "yi2015": {
@@ -35,7 +37,10 @@ PRESETS: dict[str, dict[str, Any]] = {
             "gbh": "gbh",
             "msp-mrf": "msp-mrf",
             "hybrid": ("msp-mrf", {"hybrid": True}),
-            **{f"without {cue}": ("msp-mrf", {"cues": [c for c in CUES if c != cue]}) for cue in CUES},
+            **{
+                f"without {cue}": ("msp-mrf", {"cues": [c for c in CUES if c != cue]})
+                for cue in CUES
+            },
             "agglomerative": ("agglomerative", MSPMRF.graph_options),
             "msp-mrf on agglomerative": ("msp-mrf", {"data": "agglomerative"}),
             **_ORACLE,

@@ -18,13 +18,21 @@ def _render(n_frames: int, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarra
     objects = [
         (data.coffee(), (290, 205, 190), 2, 0.21, lambda s: (0.42 + 0.2 * np.sin(s), 0.68)),
         (data.chelsea(), (240, 150, 140), 4, 0.2, lambda s: (1.0 - 0.3 * np.sin(0.8 * s), 0.36)),
-        (data.astronaut(), (225, 115, 90), 2, 0.15, lambda s: (1.1 + 0.2 * np.cos(s), 0.6 + 0.2 * np.sin(s))),
+        (
+            data.astronaut(),
+            (225, 115, 90),
+            2,
+            0.15,
+            lambda s: (1.1 + 0.2 * np.cos(s), 0.6 + 0.2 * np.sin(s)),
+        ),
     ]
     scene = data.rocket()
 
     def sample(photo: np.ndarray, u: np.ndarray, v: np.ndarray, step: float) -> np.ndarray:
         smooth = cv2.GaussianBlur(photo, (0, 0), max(0.4 * step, 0.1))
-        return cv2.remap(smooth, np.float32(u), np.float32(v), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return cv2.remap(
+            smooth, np.float32(u), np.float32(v), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+        )
 
     frames, truth = np.empty((n_frames, *size, 3), np.uint8), np.ones((n_frames, *size), np.uint8)
     for t in range(n_frames):

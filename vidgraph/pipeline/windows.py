@@ -44,7 +44,9 @@ def read_windows(video: Video, spans: list[range]) -> Iterator[Video]:
         for old in [number for number in held if number < numbers.start]:
             del held[old]
         held.update(islice(frames, len(numbers) - len(held)))
-        part = Video(_HeldFrames(video, held), slice(numbers.start, numbers.stop, numbers.step), video.size)
+        part = Video(
+            _HeldFrames(video, held), slice(numbers.start, numbers.stop, numbers.step), video.size
+        )
         part.levels = video.levels  # One scale serves the whole clip.
         yield part
 

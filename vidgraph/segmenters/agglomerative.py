@@ -79,4 +79,6 @@ def _weights(graph: VideoGraph) -> np.ndarray:
 def linkage_regions(graph: VideoGraph, distance: np.ndarray) -> Regions:
     """Return the nodes as regions, for average linkage on one `distance` per base edge."""
     weights = _weights(graph)
-    return Regions(graph.edges, sizes(graph)[:, None], np.column_stack([weights, weights * distance]))
+    return Regions(
+        graph.edges, sizes(graph)[:, None], np.column_stack([weights, weights * distance])
+    )

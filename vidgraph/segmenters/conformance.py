@@ -37,7 +37,10 @@ def _graphs(hand_made: bool) -> Iterator[tuple[str, VideoGraph]]:
             ("all-zero distances", ring, [0.0] * 7),
             ("a hand-made graph with no edges", [], []),
         ):
-            values: dict[str, Any] = {"distance": distance, "affinity": np.exp(-5 * np.array(distance))}
+            values: dict[str, Any] = {
+                "distance": distance,
+                "affinity": np.exp(-5 * np.array(distance)),
+            }
             yield name, VideoGraph.from_edges(edges, n_nodes=6, **values)
 
 

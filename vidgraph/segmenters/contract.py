@@ -69,7 +69,9 @@ def geodesic_options(geodesic: bool | Mapping[str, Any]) -> dict[str, Any] | Non
         check_flag("geodesic, unless a mapping of options,", geodesic)
         return {} if geodesic else None
     for name in geodesic:
-        check_choice("geodesic option", name, list(inspect.signature(geodesic_histograms).parameters)[1:])
+        check_choice(
+            "geodesic option", name, list(inspect.signature(geodesic_histograms).parameters)[1:]
+        )
     return dict(geodesic)
 
 

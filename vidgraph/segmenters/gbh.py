@@ -23,7 +23,6 @@ N_BINS = 20
 CONSTANT_GROWTH, MIN_SIZE_GROWTH = 1.4, 1.2
 
 
-
 @dataclass(frozen=True, kw_only=True)
 class GBH(Method):
     """Apply Felzenszwalb and Huttenlocher's rule again and again, to ever larger regions.
@@ -70,10 +69,14 @@ class GBH(Method):
     def _levels(self, graph: VideoGraph) -> list[Stage]:
         labels = renumber(graph.node_attributes.get("supervoxel", np.arange(graph.n_nodes)))
         first = np.unique(labels, return_index=True)[1][labels]
-        joins = np.column_stack([first, np.arange(graph.n_nodes)])[first != np.arange(graph.n_nodes)]
+        joins = np.column_stack([first, np.arange(graph.n_nodes)])[
+            first != np.arange(graph.n_nodes)
+        ]
         own = np.zeros(graph.n_edges) if graph.has_pixels else main_distance(graph)
         total, weight = weighted_distances(graph, self.attributes)
-        sums = np.column_stack([np.ones(graph.n_edges), own, total, weight]) * contact(graph)[:, None]
+        sums = (
+            np.column_stack([np.ones(graph.n_edges), own, total, weight]) * contact(graph)[:, None]
+        )
         regions = Regions(graph.edges, sizes(graph)[:, None], sums).merged(labels)
         constant, min_size, motion = self.constant, self.min_size, None
         if graph.has_pixels:
@@ -81,7 +84,10 @@ class GBH(Method):
             motion = _Motion(graph, labels) if self.use_flow else None
         else:  # Sizes and distances have no known unit, so the constants are taken relative to them.
             voxel = sizes(graph).mean() / 2000
-            constant, min_size = constant * voxel * (own.sum() / max(len(own), 1) or 1), min_size * voxel
+            constant, min_size = (
+                constant * voxel * (own.sum() / max(len(own), 1) or 1),
+                min_size * voxel,
+            )
 
         stages = [Stage(joins.astype(np.int32), np.zeros(len(joins)), labels)]
         while len(regions.pairs):
@@ -111,7 +117,9 @@ def _color_sums(graph: VideoGraph, labels: np.ndarray) -> np.ndarray:
     pixels, n = graph.pixels, int(labels.max()) + 1
     region = np.append(labels, np.int32(-1))[pixels.node_map]
     bins = np.array(spread(lambda t: lab_bins(to_lab(pixels.rgb(t)), N_BINS), range(len(pixels))))
-    return np.column_stack([count_rows(region, n), count_bins(region, bins, n, N_BINS).reshape(n, -1)])
+    return np.column_stack(
+        [count_rows(region, n), count_bins(region, bins, n, N_BINS).reshape(n, -1)]
+    )
 
 
 class _Motion:
@@ -130,7 +138,11 @@ class _Motion:
     def merged(self, labels: np.ndarray) -> "_Motion":
         n = int(labels.max()) + 1
         keys, group = group_pairs(labels[self._region], n + self._frame, n + self._frame.max() + 1)
-        self._slices, self._region, self._frame = self._slices.merged(group), keys[:, 0], keys[:, 1] - n
+        self._slices, self._region, self._frame = (
+            self._slices.merged(group),
+            keys[:, 0],
+            keys[:, 1] - n,
+        )
         return self
 
     def distance(self, pairs: np.ndarray) -> np.ndarray:

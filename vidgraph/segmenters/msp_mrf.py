@@ -25,7 +25,7 @@ from vidgraph.support.errors import InputError
 from vidgraph.video.masks import as_labels
 from vidgraph.video.pixels import resize_labels
 
-LABELS_PER_SEGMENT = 3
+EDGES_PER_NODE, MOST_EDGES_PER_NODE = 2, 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,18 +35,20 @@ class MSPMRF(Method):
     Parameters
     ----------
     n_segments : int, optional
-        The threshold is searched for about this count; by default 100, or fewer for a small graph.
+        About this count is searched for: over the threshold if the data term's level is fixed,
+        and otherwise over that level. By default 100, or fewer for a small graph.
     attributes : mapping of str to float
         Further attributes of the base edges or of named edge sets, with weights.
     data : str, Segmentation or (T, H, W) ndarray of int
         The data term: a method's name, a result or a label volume. "gbh" runs on the voxels.
     n_labels : int, optional
-        The level of `data` to use; by default three times the count that is asked for.
+        Fix the level of `data` at this count.
     cues : sequence of str
         From "boundary", "color", "flow", "texture" and "trajectory". A graph with no pixels uses
         its ``affinity`` instead.
     threshold : float, optional
         Edges of less affinity are left out. Lower gives fewer segments; above 1 leaves no edge.
+        By default the strongest edges pass, two for each node.
     smoothness : float
         The weight of the edges against the data term.
     hybrid : bool
@@ -72,15 +74,19 @@ class MSPMRF(Method):
             check_choice("data", self.data, [name for name in list_methods() if name != "msp-mrf"])
             name = self.data
         else:
-            ids = self.data.labels if isinstance(self.data, Segmentation) else as_labels(self.data, "data")
+            ids = (
+                self.data.labels
+                if isinstance(self.data, Segmentation)
+                else as_labels(self.data, "data")
+            )
             name = f"labels {hashlib.sha256(np.ascontiguousarray(ids).data).hexdigest()[:8]}"
         object.__setattr__(self, "data_name", name)
         if self.n_labels is not None:
             check_count("n_labels", self.n_labels)
         if self.threshold is not None:
             check_number("threshold", self.threshold)
-            if self.n_segments:
-                raise InputError("pass n_segments or threshold, not both")
+            if self.n_segments and self.n_labels:
+                raise InputError("n_labels and threshold together fix the count; drop n_segments")
         check_number("smoothness", self.smoothness)
         check_flag("hybrid", self.hybrid)
         check_choice("solver", self.solver, ("maxflow", "gco"))
@@ -93,7 +99,12 @@ class MSPMRF(Method):
         """
         source = self._source(graph)
         pairs, affinity = self._edges(graph)
-        ranked = np.append(np.sort(affinity)[::-1], 0)
+        ranked = np.append(np.inf, np.sort(affinity)[::-1])
+
+        def passing(n_edges: int) -> float:
+            return float(ranked[min(n_edges, len(pairs))])
+
+        usual = passing(int(EDGES_PER_NODE * graph.n_nodes))
 
         def solve(likelihood: sparse.csr_array, threshold: float) -> Segmentation:
             kept = affinity >= threshold
@@ -113,23 +124,31 @@ class MSPMRF(Method):
             if self.hybrid and isinstance(source, Segmentation) and count > (self.n_labels or 300):
                 fine = source.cut(count)
                 return Segmentation(fine.graph, fine.labels, recut=level)
-            likelihood = label_likelihood(graph, source, self.n_labels or LABELS_PER_SEGMENT * count)
+            if self.n_labels is None and isinstance(source, Segmentation) and source.can_cut:
 
-            # The search runs over minus the logarithm of the number of edges that pass.
-            def with_fewer(setting: float) -> Segmentation:
-                n_edges = round(exp(-setting)) - 1
-                return solve(likelihood, float(ranked[n_edges - 1]) if n_edges else np.inf)
+                def with_labels(log_count: float) -> Segmentation:
+                    likelihood = label_likelihood(graph, source, round(exp(log_count)))
+                    return solve(likelihood, usual if self.threshold is None else self.threshold)
 
-            return nearest_count(with_fewer, count, -log(3 * graph.n_nodes), -log(len(ranked)), 0)
+                return nearest_count(with_labels, count, log(1.3 * count), 0, log(8 * count))
+            likelihood = label_likelihood(graph, source, self.n_labels)
 
-        if self.threshold is None:
-            return level(self.count_for(graph))
-        n_labels = self.n_labels or LABELS_PER_SEGMENT * self.count_for(graph)
-        return solve(label_likelihood(graph, source, n_labels), self.threshold)
+            def with_fewer_edges(minus_log_count: float) -> Segmentation:
+                return solve(likelihood, passing(round(exp(-minus_log_count)) - 1))
+
+            most = min(len(pairs), MOST_EDGES_PER_NODE * graph.n_nodes) + 1
+            return nearest_count(with_fewer_edges, count, -log(graph.n_nodes), -log(most), 0)
+
+        if self.n_segments is None and (self.n_labels or self.threshold is not None):
+            likelihood = label_likelihood(graph, source, self.n_labels or self.count_for(graph))
+            return solve(likelihood, usual if self.threshold is None else self.threshold)
+        return level(self.count_for(graph))
 
     def _source(self, graph: VideoGraph) -> Segmentation | np.ndarray:
         if not isinstance(self.data, str):
-            return self.data if isinstance(self.data, Segmentation) else as_labels(self.data, "data")
+            return (
+                self.data if isinstance(self.data, Segmentation) else as_labels(self.data, "data")
+            )
         if self.data == "gbh" and graph.has_pixels and "supervoxel" not in graph.node_attributes:
             return graph.cached("gbh on voxels", lambda: GBH().segment(supervoxel_graph(graph)))
         return segment(graph, self.data)
@@ -147,13 +166,17 @@ class MSPMRF(Method):
         u, v = np.vstack([term.pairs for term in terms]).T
         pairs, row = group_pairs(u, v, graph.n_nodes)
         weights = np.repeat([term.weight for term in terms], [len(term.pairs) for term in terms])
-        return pairs, mean_rows(row, np.concatenate([t.affinity for t in terms]), len(pairs), weights)
+        return pairs, mean_rows(
+            row, np.concatenate([t.affinity for t in terms]), len(pairs), weights
+        )
 
 
-def label_likelihood(graph: VideoGraph, source: Segmentation | np.ndarray, count: int) -> sparse.csr_array:
+def label_likelihood(
+    graph: VideoGraph, source: Segmentation | np.ndarray, count: int | None
+) -> sparse.csr_array:
     """Return the share of each node's pixels that each label of the data term holds."""
-    if isinstance(source, Segmentation) and source.can_cut:
-        source = source.cut(int(count))
+    if isinstance(source, Segmentation) and source.can_cut and count:
+        source = source.cut(count)
     if isinstance(source, Segmentation) and source.graph is graph:
         nodes, ids = np.arange(graph.n_nodes), source.labels
     else:
@@ -173,7 +196,9 @@ def label_likelihood(graph: VideoGraph, source: Segmentation | np.ndarray, count
 def label_costs(likelihood: sparse.csr_array, edges: np.ndarray) -> sparse.csr_array:
     """Return 1 minus the likelihood, for the labels in each node and those that lead near it."""
     n = likelihood.shape[0]
-    leading = sparse.csr_array((np.ones(n), (np.arange(n), likelihood.argmax(axis=1))), likelihood.shape)
+    leading = sparse.csr_array(
+        (np.ones(n), (np.arange(n), likelihood.argmax(axis=1))), likelihood.shape
+    )
     allowed = (likelihood + adjacency(n, edges) @ leading) > 0
     costs = 2.0 * allowed - likelihood  # Shifted, because a sparse sum drops zeros.
     costs.data -= 1

@@ -86,7 +86,9 @@ class PGP(Method):
         if self.split and graph.has_pixels:
             place = np.column_stack([graph.node_values("y"), graph.node_values("x")])
             touching = graph.edges_of("spatial")
-            kept = kept[split_until_connected(graph.edges[kept], score[kept], touching, graph.frame, place)]
+            kept = kept[
+                split_until_connected(graph.edges[kept], score[kept], touching, graph.frame, place)
+            ]
 
         levels = _hierarchy(graph, kept, score)
         labels = levels.cut(self.n_segments or graph.n_nodes - len(kept))

@@ -85,8 +85,10 @@ class Job:
     def at(self, count: int) -> "Job":
         """Return this job aimed at `count` segments, if its segmenter takes a count."""
         segmenter: Any = self.segmenter
-        if "n_segments" in _field_names(segmenter) and getattr(segmenter, "threshold", None) is None:
-            return dataclasses.replace(self, segmenter=dataclasses.replace(segmenter, n_segments=count))
+        if "n_segments" in _field_names(segmenter):
+            return dataclasses.replace(
+                self, segmenter=dataclasses.replace(segmenter, n_segments=count)
+            )
         return self
 
     def describe(self) -> str:

@@ -56,10 +56,15 @@ class Segmentation:
     ) -> None:
         ids = np.asarray(labels)
         if ids.shape != (graph.n_nodes,):
-            raise InputError(f"labels need one id for each of {graph.n_nodes} nodes, got {ids.shape}")
+            raise InputError(
+                f"labels need one id for each of {graph.n_nodes} nodes, got {ids.shape}"
+            )
         if ids.dtype.kind == "f" and np.isnan(ids).any():
             raise InputError(f"the label of node {np.isnan(ids).argmax()} is NaN")
-        self.graph, self.labels = graph, read_only(ids.astype(np.int32) if self.own_ids else renumber(ids) + 1)
+        self.graph, self.labels = (
+            graph,
+            read_only(ids.astype(np.int32) if self.own_ids else renumber(ids) + 1),
+        )
         self.details, self.tree, self._recut = dict(details or {}), tree, recut
         self.method = ""
 

@@ -74,7 +74,9 @@ class Spectral(Method):
         n_groups = int(group.max()) + 1
         links, link = group_pairs(group[pairs[:, 0]], group[pairs[:, 1]], n_groups)
         # Edges inside a group become its loop, so every cut keeps its normalised cost.
-        loops = np.bincount(group) + 2 * sum_rows(group[pairs[:, 0]], affinity * (link < 0), n_groups)
+        loops = np.bincount(group) + 2 * sum_rows(
+            group[pairs[:, 0]], affinity * (link < 0), n_groups
+        )
         weights = sum_rows(link, affinity, len(links))
         embedding = spectral_embedding(n_groups, links, weights, self.n_eigenvectors, loops=loops)
         if not embedding.converged and not len(embedding.eigenvalues):

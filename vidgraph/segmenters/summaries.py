@@ -87,4 +87,6 @@ def position_table(graph: VideoGraph, labels: np.ndarray) -> Table:
     table = {"segment": labels[nodes[first]]}
     table |= {k: known[k][nodes[first]] for k in ("frame", "source_frame", "time") if k in known}
     table["area"] = sum_rows(row, area, len(first)).round().astype(np.int64)
-    return table | {k: mean_rows(row, known[k][nodes], len(first), area) for k in "yx" if k in known}
+    return table | {
+        k: mean_rows(row, known[k][nodes], len(first), area) for k in "yx" if k in known
+    }

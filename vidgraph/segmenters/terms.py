@@ -71,7 +71,9 @@ def blend(graph: VideoGraph, own: np.ndarray, attributes: Mapping[str, float]) -
 def named_terms(graph: VideoGraph, attributes: Mapping[str, float]) -> list[Term]:
     """Find each attribute on the base edges or in a named edge set."""
     homes = {
-        name: edges for edges in (*graph.edge_sets.values(), graph.base) for name in edges.attributes
+        name: edges
+        for edges in (*graph.edge_sets.values(), graph.base)
+        for name in edges.attributes
     }
     terms = []
     for name, weight in attributes.items():

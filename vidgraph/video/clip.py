@@ -195,7 +195,9 @@ def _open(
     if suffix == ".npy":
         with reading(path, "a NumPy array"):
             array = np.load(path, mmap_mode="r")
-        stack = ArraySource(array, str(path), axes or guess_axes(str(path), array.shape), channels, z)
+        stack = ArraySource(
+            array, str(path), axes or guess_axes(str(path), array.shape), channels, z
+        )
         stack.path = path
         return stack
     _refuse_layout(path, axes, channels, z)

@@ -21,11 +21,15 @@ def _style(index: int) -> dict[str, Any]:
     return {"color": f"C{index}", "marker": "os^"[index // 10 % 3], "markersize": 3}
 
 
-def score_by_count(summary: Sequence[Mapping[str, Any]], metric: str = "acc", ax: Axes | None = None) -> Axes:
+def score_by_count(
+    summary: Sequence[Mapping[str, Any]], metric: str = "acc", ax: Axes | None = None
+) -> Axes:
     """Plot a metric of a benchmark's ``summary`` against the segment count, a line per method."""
     ax = axes_or_new(ax)
     for i, method in enumerate(dict.fromkeys(row["method"] for row in summary)):
-        points = sorted((row["segments"], row[metric]) for row in summary if row["method"] == method)
+        points = sorted(
+            (row["segments"], row[metric]) for row in summary if row["method"] == method
+        )
         ax.plot(*zip(*points, strict=True), label=method, **_style(i))
     ax.set(xscale="log", xlabel="segments", ylabel=_TITLES.get(metric, metric))
     ax.grid(alpha=0.3)

@@ -26,7 +26,9 @@ def geodesic_histogram(graph: VideoGraph, node: int, *, ax: Axes | None = None) 
     check_count("node", node, 0, graph.n_nodes - 1)
     table = geodesic.geodesic_histograms(graph)[node].reshape(-1, geodesic.GEODESIC_BINS)
     ax = axes_or_new(ax)
-    ax.figure.colorbar(ax.imshow(table, origin="lower", aspect="auto", cmap="magma"), ax=ax, label="votes")
+    ax.figure.colorbar(
+        ax.imshow(table, origin="lower", aspect="auto", cmap="magma"), ax=ax, label="votes"
+    )
     ax.set(xlabel="geodesic distance bin", ylabel="intensity bin")
     return ax
 
@@ -45,10 +47,18 @@ def weibull(fit: WeibullFit, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def laplacian(graph: VideoGraph, order: ArrayLike | None = None, *, affinity: str = "affinity", ax: Axes | None = None) -> Axes:
+def laplacian(
+    graph: VideoGraph,
+    order: ArrayLike | None = None,
+    *,
+    affinity: str = "affinity",
+    ax: Axes | None = None,
+) -> Axes:
     """Show a small graph's normalised Laplacian; labels as `order` bring out its blocks."""
     limits.check_limit("nodes in a picture of a matrix", graph.n_nodes, 4000, "take a subgraph")
-    matrix = normalized_laplacian(graph.n_nodes, graph.edges, graph.edge_values(affinity))[0].toarray()
+    matrix = normalized_laplacian(graph.n_nodes, graph.edges, graph.edge_values(affinity))[
+        0
+    ].toarray()
     if order is not None:
         rows = np.argsort(order, kind="stable")
         matrix = matrix[rows][:, rows]
@@ -97,7 +107,13 @@ def dendrogram(result: Segmentation, n_leaves: int = 30, *, ax: Axes | None = No
 
 
 def expansion_move(
-    costs: ArrayLike, edges: ArrayLike, weights: ArrayLike, labels: ArrayLike, alpha: int, *, ax: Axes | None = None
+    costs: ArrayLike,
+    edges: ArrayLike,
+    weights: ArrayLike,
+    labels: ArrayLike,
+    alpha: int,
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the source-sink network of one expansion move on a small graph, with its minimum cut.
 
@@ -131,21 +147,39 @@ def expansion_move(
     ax = axes_or_new(ax)
     place = np.column_stack([np.arange(len(nodes)), 0.25 * (-1) ** np.arange(len(nodes))])
     source, sink = np.array([[(len(nodes) - 1) / 2, y] for y in (1.4, -1.4)])
-    arcs = [(place[i], place[j], c, taken[i] != taken[j]) for (i, j), c in zip(links, capacity, strict=True)]
-    arcs += [(source if p > 0 else sink, place[i], abs(p), taken[i] == (p > 0)) for i, p in enumerate(price) if p]
+    arcs = [
+        (place[i], place[j], c, taken[i] != taken[j])
+        for (i, j), c in zip(links, capacity, strict=True)
+    ]
+    arcs += [
+        (source if p > 0 else sink, place[i], abs(p), taken[i] == (p > 0))
+        for i, p in enumerate(price)
+        if p
+    ]
     for start, end, amount, cut in arcs:
-        ax.plot(*np.transpose([start, end]), color="red" if cut else "0.6", linestyle="--" if cut else "-", zorder=1)
+        ax.plot(
+            *np.transpose([start, end]),
+            color="red" if cut else "0.6",
+            linestyle="--" if cut else "-",
+            zorder=1,
+        )
         _tag(ax, 0.4 * start + 0.6 * end, f"{amount:.3g}", "white", "white", 8)
     for i, node in enumerate(nodes):
         _tag(ax, place[i], str(node), "gold" if taken[i] else "lightblue")
     _tag(ax, source, "source: keep", "lightblue")
     _tag(ax, sink, f"sink: take label {alpha}", "gold")
-    ax.set(ylim=(-1.7, 1.7), xlim=(-0.6, len(nodes) - 0.4), title=f"expansion of label {alpha}; the cut is dashed")
+    ax.set(
+        ylim=(-1.7, 1.7),
+        xlim=(-0.6, len(nodes) - 0.4),
+        title=f"expansion of label {alpha}; the cut is dashed",
+    )
     ax.set_axis_off()
     return ax
 
 
-def cut_network(costs: ArrayLike, edges: ArrayLike, weights: ArrayLike, *, ax: Axes | None = None) -> Axes:
+def cut_network(
+    costs: ArrayLike, edges: ArrayLike, weights: ArrayLike, *, ax: Axes | None = None
+) -> Axes:
     """Draw the source-sink network of a two-label problem, whose minimum cut is its optimum."""
     ax = expansion_move(costs, edges, weights, np.zeros(np.shape(costs)[:1], int), 1, ax=ax)
     ax.set_title("labels 0 and 1; the minimum cut is dashed")
@@ -153,5 +187,10 @@ def cut_network(costs: ArrayLike, edges: ArrayLike, weights: ArrayLike, *, ax: A
 
 
 def _tag(ax: Axes, at: Any, text: str, face: str, edge: str = "black", size: int = 10) -> None:
-    box = {"boxstyle": "round", "facecolor": face, "edgecolor": edge, "pad": 0.1 if face == edge else 0.35}
+    box = {
+        "boxstyle": "round",
+        "facecolor": face,
+        "edgecolor": edge,
+        "pad": 0.1 if face == edge else 0.35,
+    }
     ax.text(at[0], at[1], text, ha="center", va="center", fontsize=size, bbox=box)

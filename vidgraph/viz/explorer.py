@@ -26,7 +26,9 @@ LEVELS = (5, 10, 20, 50, 100, 200)
 
 def check_explorable(n_nodes: int) -> None:
     """Refuse a graph whose page would be too large for a browser."""
-    limits.check_limit("nodes in the explorer", n_nodes, limits.EXPLORER_NODES, "use a frame range or a stride")
+    limits.check_limit(
+        "nodes in the explorer", n_nodes, limits.EXPLORER_NODES, "use a frame range or a stride"
+    )
 
 
 def _packed(array: np.ndarray, dtype: str) -> dict[str, str]:
@@ -35,7 +37,9 @@ def _packed(array: np.ndarray, dtype: str) -> dict[str, str]:
 
 
 def _jpeg(rgb: np.ndarray) -> str:
-    data = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
+    data = cv2.imencode(
+        ".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88]
+    )[1]
     return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
 
 
@@ -43,7 +47,13 @@ def _method(name: str, result: Segmentation) -> dict[str, Any]:
     if result.tree is not None:
         merges, heights = _packed(result.tree.merges, "i4"), _packed(result.tree.heights, "f4")
         ranks = _packed(color_ranks(result), "i4")
-        return {"name": name, "start": result.n_segments, "merges": merges, "heights": heights, "ranks": ranks}
+        return {
+            "name": name,
+            "start": result.n_segments,
+            "merges": merges,
+            "heights": heights,
+            "ranks": ranks,
+        }
     others = [result.cut(n) for n in LEVELS if result.can_cut and n != result.n_segments]
     levels = {level.n_segments: level for level in [*others, result] if level.graph is result.graph}
     packed = [{"count": n, "ids": _packed(color_ids(levels[n]), "i4")} for n in sorted(levels)]
@@ -51,12 +61,16 @@ def _method(name: str, result: Segmentation) -> dict[str, Any]:
 
 
 def _node_columns(graph: VideoGraph) -> dict[str, np.ndarray]:
-    table = {name: v for name, v in graph.node_attributes.items() if v.ndim == 1 and name != "frame"}
+    table = {
+        name: v for name, v in graph.node_attributes.items() if v.ndim == 1 and name != "frame"
+    }
     table |= dict(zip(("L", "a", "b"), graph.node_values("lab").T, strict=True))
     return table | {"speed": np.hypot(*graph.node_values("flow").T)}
 
 
-def write_explorer(results: Segmentation | Mapping[str, Segmentation], path: PathLike, title: str = "vidgraph") -> None:
+def write_explorer(
+    results: Segmentation | Mapping[str, Segmentation], path: PathLike, title: str = "vidgraph"
+) -> None:
     """Write a page on which to play the clip, slide through levels and inspect the graph.
 
     Parameters
@@ -74,7 +88,9 @@ def write_explorer(results: Segmentation | Mapping[str, Segmentation], path: Pat
     check_explorable(graph.n_nodes)
     pixels, spatial = graph.pixels, graph.edges_of("spatial")
     place = np.column_stack([graph.node_values("x"), graph.node_values("y")])
-    drawn = [k for k, a in graph.edge_attributes.items() if a.kind != "temporal" and a.values.ndim == 1]
+    drawn = [
+        k for k, a in graph.edge_attributes.items() if a.kind != "temporal" and a.values.ndim == 1
+    ]
     data = {
         "height": pixels.working_size[0],
         "width": pixels.working_size[1],
@@ -87,8 +103,12 @@ def write_explorer(results: Segmentation | Mapping[str, Segmentation], path: Pat
         "edges": _packed(graph.edges, "i4"),
         "lengths": _packed(main_distance(graph), "f4"),
         "spatial": _packed(spatial, "i4"),
-        "nodeValues": [{"name": k, "values": _packed(v, "f4")} for k, v in _node_columns(graph).items()],
-        "edgeValues": [{"name": k, "values": _packed(graph.edge_values(k, "spatial"), "f4")} for k in drawn],
+        "nodeValues": [
+            {"name": k, "values": _packed(v, "f4")} for k, v in _node_columns(graph).items()
+        ],
+        "edgeValues": [
+            {"name": k, "values": _packed(graph.edge_values(k, "spatial"), "f4")} for k in drawn
+        ],
         "methods": [_method(str(name), result) for name, result in named.items()],
     }
 

@@ -29,7 +29,9 @@ def grid_or_new(axes: Any, n_rows: int, n_columns: int, panel: tuple[float, floa
     return np.reshape(axes, (n_rows, n_columns))
 
 
-def new_figure(n_rows: int, n_columns: int, panel: tuple[float, float]) -> tuple[Figure, np.ndarray]:
+def new_figure(
+    n_rows: int, n_columns: int, panel: tuple[float, float]
+) -> tuple[Figure, np.ndarray]:
     """Return a figure for saving, and its 2D array of axes; `panel` is one's size in inches."""
     figure = Figure((panel[0] * n_columns, panel[1] * n_rows), layout="constrained")
     return figure, figure.subplots(n_rows, n_columns, squeeze=False)

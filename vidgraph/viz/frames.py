@@ -36,7 +36,9 @@ def _color_bar(ax: Axes, artist: Any, label: str | None = None) -> None:
 def _scalars(graph: VideoGraph, values: str | ArrayLike) -> np.ndarray:
     array = graph.node_values(values) if isinstance(values, str) else np.asarray(values)
     if array.shape[:1] != (graph.n_nodes,):
-        raise InputError(f"values need one row for each of {graph.n_nodes} nodes, got {array.shape}")
+        raise InputError(
+            f"values need one row for each of {graph.n_nodes} nodes, got {array.shape}"
+        )
     return np.linalg.norm(array.reshape(len(array), -1), axis=1) if array.ndim > 1 else array * 1.0
 
 
@@ -88,18 +90,33 @@ def graph(
         _color_bar(ax, lines, edges)
     colors: Any = "white" if nodes is None else _scalars(graph, nodes)[shown]
     size = 300 if small else 5 if nodes is None else 16
-    ax.scatter(*place[shown].T, size, colors, edgecolors="black", linewidths=0.4, zorder=3, cmap=None if nodes is None else "cool")
+    ax.scatter(
+        *place[shown].T,
+        size,
+        colors,
+        edgecolors="black",
+        linewidths=0.4,
+        zorder=3,
+        cmap=None if nodes is None else "cool",
+    )
     for node in shown if small else ():
         ax.annotate(str(node), place[node], ha="center", va="center")
     return ax
 
 
 def values(
-    graph: VideoGraph, values: str | ArrayLike, frame: int = 0, *, cmap: str = "viridis", ax: Axes | None = None
+    graph: VideoGraph,
+    values: str | ArrayLike,
+    frame: int = 0,
+    *,
+    cmap: str = "viridis",
+    ax: Axes | None = None,
 ) -> Axes:
     """Paint a node attribute, or any per-node array, on a frame; a vector shows its length."""
     painted = graph.paint(_scalars(graph, values), frame, fill=np.nan)
-    ax = _show(ax, np.ma.masked_invalid(painted), values if isinstance(values, str) else None, cmap=cmap)
+    ax = _show(
+        ax, np.ma.masked_invalid(painted), values if isinstance(values, str) else None, cmap=cmap
+    )
     _color_bar(ax, ax.images[-1])
     return ax
 
@@ -129,7 +146,12 @@ def distance_field(
 
 
 def histogram_bin(
-    graph: VideoGraph, node: int, distance_bin: int, intensity_bin: int | None = None, *, ax: Axes | None = None
+    graph: VideoGraph,
+    node: int,
+    distance_bin: int,
+    intensity_bin: int | None = None,
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """Tint the nodes that vote for one bin of a node's geodesic histogram (Le et al., Figure 2)."""
     check_count("node", node, 0, graph.n_nodes - 1)
@@ -161,7 +183,9 @@ def segments(result: Segmentation, frame: int = 0, *, ax: Axes | None = None) ->
     return _show(ax, next(result_pictures(result, [frame])), None)
 
 
-def eigenvectors(result: Segmentation, frame: int = 0, count: int = 4, *, axes: Any = None) -> np.ndarray:
+def eigenvectors(
+    result: Segmentation, frame: int = 0, count: int = 4, *, axes: Any = None
+) -> np.ndarray:
     """Paint the first eigenvectors of a spectral result on a frame, and return their axes."""
     if "eigenvectors" not in result.details:
         raise InputError("only a result of the spectral method has eigenvectors")
@@ -172,7 +196,9 @@ def eigenvectors(result: Segmentation, frame: int = 0, count: int = 4, *, axes: 
     return panels
 
 
-def time_slice(result: Segmentation, *, y: int | None = None, x: int | None = None, ax: Axes | None = None) -> Axes:
+def time_slice(
+    result: Segmentation, *, y: int | None = None, x: int | None = None, ax: Axes | None = None
+) -> Axes:
     """Show one row `y` (by default the middle) or one column `x` of every frame, against time."""
     graph, colors = result.graph, color_ids(result)
     if x is not None and y is not None:
@@ -185,7 +211,11 @@ def time_slice(result: Segmentation, *, y: int | None = None, x: int | None = No
     ]
     rgb, ids = (np.repeat(part, 5, axis=0) for part in zip(*lines, strict=True))
     ax = axes_or_new(ax)
-    ax.imshow(overlay(rgb, ids), aspect="auto", extent=(-0.5, ids.shape[1] - 0.5, graph.n_frames - 0.5, -0.5))
+    ax.imshow(
+        overlay(rgb, ids),
+        aspect="auto",
+        extent=(-0.5, ids.shape[1] - 0.5, graph.n_frames - 0.5, -0.5),
+    )
     ax.set(xlabel="xy"[axis], ylabel="frame", title=f"{'yx'[axis]} = {at}")
     return ax
 

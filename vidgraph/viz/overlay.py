@@ -22,7 +22,9 @@ from vidgraph.video.pixels import resize
 def palette() -> np.ndarray:
     """Return (256, 3) uint8 colours: black, then hues a golden angle apart."""
     colors = [
-        colorsys.hsv_to_rgb(0.618034 * i % 1, (0.9, 0.55, 0.75)[i % 3], (1.0, 0.95, 0.7, 0.85)[i % 4])
+        colorsys.hsv_to_rgb(
+            0.618034 * i % 1, (0.9, 0.55, 0.75)[i % 3], (1.0, 0.95, 0.7, 0.85)[i % 4]
+        )
         for i in range(255)
     ]
     return np.vstack([[0, 0, 0], 255 * np.array(colors)]).astype(np.uint8)
@@ -85,7 +87,9 @@ def frame_picture(graph: VideoGraph, t: int) -> np.ndarray:
 
 
 def result_pictures(
-    result: Segmentation, frames: Iterable[int] | None = None, rgb: Iterable[np.ndarray] | None = None
+    result: Segmentation,
+    frames: Iterable[int] | None = None,
+    rgb: Iterable[np.ndarray] | None = None,
 ) -> Iterator[np.ndarray]:
     """Yield the overlay of each frame, on `rgb` or else on the graph's own frames."""
     graph, colors = result.graph, color_ids(result)

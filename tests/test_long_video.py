@@ -1,0 +1,136 @@
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from helpers import write_frames, write_movie
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage import data as photos
+
+import vidgraph as vg
+from vidgraph.pipeline import jobs, long_video
+from vidgraph.pipeline.windows import window_spans
+
+
+@given(st.integers(1, 300), st.integers(1, 5), st.integers(0, 30))
+def test_windows_cover_every_frame(n_frames, overlap, extra):
+    spans = window_spans(n_frames, 2 * overlap + extra, overlap)
+    assert [*spans[0], *(t for span in spans[1:] for t in span[overlap:])] == list(range(n_frames))
+    assert all(len(span) <= 2 * overlap + extra for span in spans)
+    assert all(len(span) > overlap for span in spans[1:])
+
+
+@pytest.mark.parametrize("count", [8, 30, None])
+def test_an_object_keeps_its_id_across_ten_seams(tmp_path, count):
+    video, truth = np.asarray(vg.sample_clip(90, (80, 120))), vg.sample_truth(90, (80, 120))
+    done = vg.segment_long(video, tmp_path / "r.h5", window=10, n_segments=count)
+    labels = vg.read_labels(tmp_path / "r.h5")
+    assert done.n_windows == 11
+    # The last object is in front, so it stays in view. Its first ids must still cover it.
+    first = np.unique(labels[0][truth[0] == 4], return_counts=True)
+    own = first[0][first[1] > 0.5 * np.bincount(labels[0].ravel())[first[0]]]
+    assert np.isin(labels[-1][truth[-1] == 4], own).mean() > 0.7
+
+
+@pytest.mark.parametrize("method", vg.list_methods())
+def test_every_method_streams_consistent_outputs(tmp_path, frames, method):
+    video = np.concatenate([frames, [photos.coffee()[100:180, 100:220]] * 5])
+    paths = [tmp_path / name for name in ("r.h5", "r.mp4", "r.csv")]
+    vg.segment_long(video, paths, method, window=7, n_segments=10)
+    labels, regions = vg.read_labels(paths[0]), vg.load_graph(paths[0])
+    assert (np.bincount(labels.ravel()) == [0, *regions.node_values("volume")]).all()
+    present = np.array([np.isin(regions.node_values("segment"), frame) for frame in labels])
+    assert (present.argmax(0) == regions.node_values("first_frame")).all()
+    assert (12 - present[::-1].argmax(0) == regions.node_values("last_frame")).all()
+    assert not set(labels[:8].ravel()) & set(labels[8:].ravel())
+    assert sorted(tmp_path.iterdir()) == sorted(paths)
+
+
+def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
+    movie = write_movie(tmp_path / "v.mp4", np.asarray(vg.sample_clip(20, (48, 64))))
+    vg.segment_long(movie, tmp_path / "whole.npz", window=6)
+    real = long_video._segment_window
+
+    def interrupted(**parameters):
+        def stop_at_the_third(*arguments):
+            if arguments[-1].stem.endswith("2"):
+                raise KeyboardInterrupt
+            real(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(long_video, "_segment_window", stop_at_the_third)
+            vg.segment_long(movie, tmp_path / "r.npz", window=6, **parameters)
+
+    interrupted()
+    assert not (tmp_path / "r.npz").exists()
+    assert vg.segment_long(movie, tmp_path / "r.npz", window=6).n_resumed == 2
+    assert (vg.read_labels(tmp_path / "r.npz") == vg.read_labels(tmp_path / "whole.npz")).all()
+    interrupted(n_segments=3)
+    assert vg.segment_long(movie, tmp_path / "r.npz", window=6).n_resumed == 0
+
+
+def test_the_command_line_takes_windows_by_itself(clip_file, tmp_path, cli, monkeypatch):
+    assert "window" not in cli("segment", clip_file, "-o", tmp_path / "r.npz")[1].split(";")[0]
+    monkeypatch.setattr(jobs, "LONG_FRAMES", 5)
+    assert "window" in cli("segment", clip_file, "-o", tmp_path / "r.npz")[1].split(";")[0]
+
+
+@pytest.fixture
+def clips(tmp_path, frames):
+    pytest.importorskip("distributed")
+    write_frames(tmp_path / "in" / "frames", frames[:3])
+    write_movie(tmp_path / "in" / "a.mp4", frames)
+    (tmp_path / "in" / "notes.txt").write_text("not a clip")
+    return tmp_path / "in"
+
+
+def test_batch_names_a_bad_file_and_skips_what_is_done(clips, tmp_path, cli):
+    (clips / "=bad.mp4").write_text("not a video")
+    status, out, errors = cli("batch", clips, "-o", tmp_path / "out", "-k", 5)
+    assert (status, out.split(";")[0]) == (1, "2 done, 0 skipped, 1 failed")
+    assert len(errors) == 1
+    assert "=bad.mp4" in errors[0]
+    assert "'=bad.mp4,failed" in (tmp_path / "out/summary.csv").read_text()
+    assert vg.read_labels(tmp_path / "out/a.mp4.h5").max() == 5
+    (clips / "=bad.mp4").unlink()
+    assert cli("batch", clips, "-o", tmp_path / "out", "-k", 5)[1].startswith("0 done, 2 skipped")
+    assert cli("batch", clips, "-o", tmp_path / "out", "-k", 6)[1].startswith("2 done")
+
+
+def test_batch_survives_a_killed_worker(clips, tmp_path):
+    import distributed
+    import psutil
+
+    @dataclass(frozen=True)
+    class Stalls:
+        """Holds up the first worker that runs it, and says which one that is."""
+
+        note: object
+
+        def segment(self, graph):
+            if not self.note.exists():
+                self.note.write_text(str(psutil.Process().pid))
+                time.sleep(60)
+            return vg.segment(graph, n_segments=4)
+
+    note = tmp_path / "pid"
+
+    def kill():
+        for _ in range(1200):
+            if note.exists() and note.read_text():
+                return psutil.Process(int(note.read_text())).kill()
+            time.sleep(0.1)
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, **options) as cluster:
+        rows = vg.segment_folder(
+            clips, tmp_path / "out", Stalls(note), scheduler=cluster.scheduler_address
+        )
+    killer.join()
+    assert not psutil.pid_exists(int(note.read_text()))
+    assert [row["status"] for row in rows] == ["done", "done"]
+    assert vg.read_labels(tmp_path / "out/frames.h5").max() == 4

@@ -1,0 +1,90 @@
+import errno
+import json
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+
+import vidgraph as vg
+from vidgraph.pipeline import outputs
+
+LABEL_FORMATS = ["r.npz", "r.h5", "r.tif", "masks"]
+
+
+@pytest.mark.parametrize("count", [5, 300, 70_000])
+@pytest.mark.parametrize("name", LABEL_FORMATS)
+def test_ids_never_wrap(tmp_path, name, count):
+    ids = np.arange(2 * 200 * 200).reshape(2, 200, 200) * count // 80_000
+    graph = vg.build_graph(
+        np.zeros(ids.shape, np.uint8), superpixels=ids, flow="none", contours="gradient"
+    )
+    result = vg.Segmentation(graph, graph.node_values("original_id"))
+    if (name, count) == ("masks", 70_000):
+        with pytest.raises(vg.InputError, match="does not fit a PNG"):
+            vg.write_result(result, tmp_path / name)
+        assert not list(tmp_path.iterdir())
+    else:
+        vg.write_result(result, tmp_path / name)
+        assert (vg.read_labels(tmp_path / name) == ids + 1).all()
+
+
+def test_files_record_their_making(graph, tmp_path):
+    result = vg.segment(graph, "pgp", geodesic=True)
+    for name in (*LABEL_FORMATS, "r.csv"):
+        vg.write_result(result, tmp_path / name)
+    with (
+        np.load(tmp_path / "r.npz") as npz,
+        h5py.File(tmp_path / "r.h5") as h5,
+        tifffile.TiffFile(tmp_path / "r.tif") as tif,
+    ):
+        records = [str(npz["record"]), h5.attrs["record"], tif.imagej_metadata["Info"]]
+        assert tif.series[0].axes == "TYX"
+        assert (h5["segments/volume"][()] == pd.read_csv(tmp_path / "r.csv")["volume"]).all()
+    for record in map(json.loads, [*records, (tmp_path / "masks/vidgraph.json").read_text()]):
+        assert (record["format_version"], record["graph"]["n_superpixels"]) == (1, 120)
+        assert "geodesic=True" in record["method"]
+    assert vg.load_graph(tmp_path / "r.h5").n_nodes == result.n_segments
+
+
+@pytest.mark.parametrize("name", [*LABEL_FORMATS, "r.mp4"])
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt()])
+def test_a_failed_write_harms_nothing(graph, tmp_path, monkeypatch, name, failure):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    def fail_midway(items, *_):
+        yield next(items)
+        raise failure
+
+    result = vg.segment(graph)
+    vg.write_result(result, tmp_path / name)
+    before = contents()
+    with monkeypatch.context() as patch:
+        patch.setattr(outputs, "track", fail_midway)
+        with pytest.raises((vg.VidgraphError, KeyboardInterrupt)):
+            vg.write_result(result.cut(3), tmp_path / name)
+    assert contents() == before
+    vg.write_result(result.cut(3), tmp_path / name)
+    assert contents().keys() == before.keys()
+    assert contents() != before
+
+
+def test_bad_outputs_are_refused_before_the_work(tmp_path, frames, cli, monkeypatch):
+    monkeypatch.setattr("vidgraph.pipeline.jobs.segment", None)
+    source = tmp_path / "in.tif"
+    tifffile.imwrite(source, frames)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "notes.txt").write_text("keep")
+    for output, message in (
+        (source, "also the input"),
+        (tmp_path / "mine" / ".." / "in.tif", "also the input"),
+        (source / "x.npz", "cannot write"),
+        (tmp_path / "x.docx", "unknown format"),
+        (tmp_path / "mine", "notes.txt"),
+    ):
+        status, _, errors = cli("segment", source, "-o", output)
+        assert status == 1
+        assert message in errors[0]
+    assert (tifffile.imread(source) == frames).all()

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import vidgraph as vg
+
+
+@pytest.fixture(scope="module")
+def scene():
+    truth = np.array([0, 0, 7, 255, 1000])[vg.sample_truth(12)]
+    return vg.build_graph(vg.sample_clip(12)), truth
+
+
+def centre(mask):
+    return np.argwhere(mask).mean(0).astype(int).tolist()
+
+
+@pytest.mark.parametrize("frame", [0, 6, 11])
+def test_masks_spread_both_ways_under_their_own_ids(scene, frame):
+    graph, truth = scene
+    result = vg.propagate(graph, {frame: truth[frame]})
+    assert set(np.unique(result.volume())) == {0, 7, 255, 1000}
+    assert vg.evaluate_masks(result, truth)["j"] > 0.9
+
+
+def test_clicks_and_scribbles(scene):
+    graph, truth = scene
+    points = [(0, *centre(truth[0] == i), i) for i in (7, 255, 1000)]
+    assert vg.evaluate_masks(vg.propagate(graph, points=points), truth)["j"] > 0.85
+    strokes = np.zeros_like(truth[0])
+    strokes[5, 20:200] = 9
+    for _, y, x, i in points:
+        strokes[y, x - 10 : x + 10] = i
+    assert (
+        vg.evaluate_masks(vg.propagate(graph, scribbles={0: strokes}, background_id=9), truth)["j"]
+        > 0.85
+    )
+
+
+def test_a_correction_reuses_the_graph(scene):
+    graph, truth = scene
+    first = vg.propagate(graph, {0: truth[0] * (truth[0] == 7)})
+    for fixed in (
+        first.correct({6: truth[6]}),
+        first.correct(points=[(6, *centre(truth[6] == 255), 255)]),
+    ):
+        assert fixed.graph is graph
+        assert vg.evaluate_masks(fixed, truth * (truth < 1000), range(6, 12))["j"] > 0.85
+
+
+@pytest.mark.parametrize("shape", [(1, 20, 20), (3, 2, 2), (3, 1, 1)])
+@pytest.mark.parametrize("contours", ["learned", "gradient"])
+def test_tiny_clips(shape, contours):
+    result = vg.propagate(
+        np.zeros((*shape, 3), np.uint8), {0: np.ones(shape[1:], bool)}, contours=contours
+    )
+    assert result.volume()[0].all()
+
+
+@pytest.mark.parametrize(
+    ("prompts", "message"),
+    [
+        ({}, "needs a mask"),
+        ({"masks": {0: np.zeros((160, 240))}}, "no object"),
+        ({"masks": {0: np.ones((5, 5))}}, "shape"),
+        ({"masks": {99: np.ones((160, 240))}}, "got 99"),
+        ({"masks": np.ones((160, 240))}, "frame's number"),
+        ({"points": [(0, 500, 0, 1)]}, "y must"),
+    ],
+)
+def test_bad_prompts(scene, prompts, message):
+    with pytest.raises(vg.InputError, match=message):
+        vg.propagate(scene[0], **prompts)
+
+
+def test_command_line(clip_file, truth, tmp_path, cli):
+    objects = np.uint8(255 * (truth == 2))
+    Image.fromarray(objects[0]).save(tmp_path / "m.png")
+    np.save(tmp_path / "truth.npy", objects)
+    arguments = [
+        "--mask",
+        0,
+        tmp_path / "m.png",
+        "--truth",
+        tmp_path / "truth.npy",
+        "-o",
+        tmp_path / "masks",
+    ]
+    status, out, _ = cli(
+        "propagate", clip_file, *arguments, "-o", tmp_path / "r.h5", "-o", tmp_path / "r.mp4"
+    )
+    assert status == 0
+    assert "\nj " in out
+    assert vg.evaluate_masks(vg.read_labels(tmp_path / "masks"), objects)["j"] > 0.85

@@ -1,0 +1,247 @@
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import same_partition
+from scipy import ndimage
+from skimage import data as photos
+
+import vidgraph as vg
+from vidgraph.segmenters import registry
+
+METHODS = vg.list_methods()
+each_method = pytest.mark.parametrize("method", METHODS)
+
+
+@each_method
+def test_conformance(method):
+    vg.check_segmenter(method)
+    vg.check_segmenter(method, n_segments=3)
+
+
+@pytest.mark.parametrize("method", ["pgp", "spectral"])
+def test_conformance_with_the_geodesic_histogram(method):
+    vg.check_segmenter(method, hand_made=False, geodesic=True)
+
+
+def test_conformance_catches_broken_methods():
+    class Fickle:
+        def segment(self, graph):
+            return vg.Segmentation(graph, np.random.default_rng().integers(3, size=graph.n_nodes))
+
+    class Meddler:
+        def segment(self, graph):
+            graph.set_edge_values("distance", np.zeros(graph.n_edges))
+            return vg.Segmentation(graph, graph.frame)
+
+    for method, message in ((Fickle(), "second run"), (Meddler(), "left as it was")):
+        with pytest.raises(AssertionError, match=message):
+            vg.check_segmenter(method)
+
+
+@each_method
+def test_methods_find_the_objects_at_about_the_count(method, frames, truth):
+    result = vg.segment(frames, method, n_segments=40)
+    assert 32 <= result.n_segments <= 48
+    assert 14 <= result.cut(20).n_segments <= 26
+    assert vg.evaluate(result, truth)["acc"] > 80
+
+
+@each_method
+def test_methods_split_two_cliques(method):
+    edges = np.array(nx.barbell_graph(5, 0).edges)
+    bridge = (edges == [4, 5]).all(1)
+    for given in (
+        {"distance": np.where(bridge, 0.9, 0.1)},
+        {"affinity": np.where(bridge, 0.1, 0.9)},
+    ):
+        result = vg.segment(vg.VideoGraph.from_edges(edges, **given), method, n_segments=2)
+        assert result.labels.tolist() == [1] * 5 + [2] * 5
+
+
+@each_method
+def test_an_attribute_made_from_the_truth_helps(method, own_graph):
+    # These regions are invisible in the frames, so only the attribute can reveal them.
+    graph = own_graph
+    region = 1 + (graph.node_values("x") + graph.node_values("y")) // 50
+    graph.set_edge_values("oracle", graph.node_distance(region) > 0)
+    truth = graph.paint(region.astype(int))
+    data = {"data": vg.segment(graph, n_segments=200)} if method == "msp-mrf" else {}
+    plain, helped = (
+        vg.evaluate(vg.segment(graph, method, n_segments=15, attributes=extra, **data), truth)[
+            "acc"
+        ]
+        for extra in ({}, {"oracle": 5})
+    )
+    assert helped > plain + 3
+    with pytest.raises(vg.InputError, match="'orcale'.*oracle"):
+        vg.segment(graph, method, attributes={"orcale": 1})
+
+
+def test_labels_do_not_depend_on_order_process_or_threads(own_graph, clip_file, tmp_path):
+    first = [vg.segment(own_graph, method).labels for method in METHODS]
+    again = [vg.segment(own_graph, method).labels for method in reversed(METHODS)]
+    np.testing.assert_array_equal(first, again[::-1])
+    script = (
+        "import sys, numpy as np, vidgraph as vg; g = vg.build_graph(sys.argv[1], 120); "
+        "np.save(sys.argv[2], [vg.segment(g, m).labels for m in vg.list_methods()])"
+    )
+    names = ("VIDGRAPH_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+    for threads in ("1", "3"):
+        environment = os.environ | dict.fromkeys(names, threads)
+        subprocess.run(
+            [sys.executable, "-c", script, clip_file, tmp_path / "l.npy"],
+            env=environment,
+            check=True,
+        )
+        np.testing.assert_array_equal(np.load(tmp_path / "l.npy"), first)
+
+
+@pytest.mark.parametrize("bars", [0, 30])
+def test_no_segment_spans_a_scene_cut(frames, bars):
+    video = np.concatenate([frames[:3], [photos.coffee()[100:180, 100:220]] * 3])
+    volume = vg.segment(
+        np.pad(video, [(0, 0), (bars, bars), (0, 0), (0, 0)]), n_segments=1
+    ).volume()
+    assert [np.unique(frame).tolist() for frame in volume] == [[1]] * 3 + [[2]] * 3
+
+
+def test_noise_is_not_a_scene_cut():
+    noise = np.random.default_rng(0).integers(0, 256, (4, 32, 48, 3), np.uint8)
+    assert vg.segment(noise, n_segments=1).n_segments == 1
+
+
+def test_identical_frames_keep_their_segments(frames):
+    volume = vg.segment(frames[[0] * 5], n_segments=20).volume()
+    assert (volume == volume[0]).mean() > 0.99
+
+
+def test_pgp_segments_are_one_blob_in_each_frame(graph):
+    result = vg.segment(graph, "pgp", geodesic=True, margin=-0.5)
+    assert (
+        result.n_segments
+        > vg.segment(graph, "pgp", geodesic=True, margin=-0.5, split=False).n_segments
+    )
+    for frame in result.frames():
+        assert all(ndimage.label(frame == i)[1] == 1 for i in np.unique(frame))
+    assert set(result.details["fits"]) == {"intensity", "hue", "ab", "orientation", "geodesic"}
+
+
+@pytest.mark.parametrize(
+    ("method", "cues"),
+    [("pgp", ["ab", "motion"]), ("spectral", ["stt", "aba"]), ("msp-mrf", ["boundary"])],
+)
+def test_cues_can_be_switched_off(graph, method, cues):
+    assert not same_partition(
+        vg.segment(graph, method).labels, vg.segment(graph, method, cues=cues).labels
+    )
+    with pytest.raises(vg.InputError, match="unknown cue"):
+        vg.segment(graph, method, cues=["smell"])
+
+
+def test_spectral_keeps_components_apart_and_survives_underflow():
+    pairs = [(0, 1), (2, 3), (4, 5), (6, 7)]
+    result = vg.segment(
+        vg.VideoGraph.from_edges(pairs, affinity=[1, 1, 1, 1e-320]), "spectral", n_segments=2
+    )
+    assert result.labels.tolist() == [1, 1, 2, 2, 3, 3, 4, 4]
+    assert result.details["n_components"] == 4
+
+
+def test_mrf_threshold_data_term_and_hybrid(graph, truth):
+    alone = vg.segment(graph, "msp-mrf", data=truth, threshold=2)
+    assert alone.details["n_edges"] == 0
+    assert (vg.best_grouping(alone.volume(), truth) == truth).mean() > 0.98
+    counts = [
+        vg.segment(graph, "msp-mrf", n_labels=80, threshold=t).n_segments for t in (2, 0.7, 0.4)
+    ]
+    assert counts[0] > counts[1] > counts[2]
+    hybrid = vg.segment(graph, "msp-mrf", hybrid=True, n_labels=30)
+    assert hybrid.cut(60).n_segments == 60
+    assert hybrid.cut(60).graph is not graph
+    assert hybrid.cut(60).cut(15).graph is graph
+
+
+def test_gbh_levels(frames):
+    result = vg.segment(frames, "gbh", use_flow=False)
+    counts = result.details["level_counts"]
+    assert [result.cut(height=level).n_segments for level in range(len(counts))] == counts
+    assert counts[-1] == 1
+    assert result.cut(height=0).segment_table()["volume"].min() >= 100
+
+
+def test_tables_and_region_graph(graph, frames):
+    result = vg.segment(graph, n_segments=15)
+    volume = result.volume()
+    table, positions = pd.DataFrame(result.segment_table()), pd.DataFrame(result.position_table())
+    for row in table.itertuples():
+        times = np.nonzero(volume == row.segment)[0]
+        assert (row.first_frame, row.last_frame, row.volume) == (
+            times.min(),
+            times.max(),
+            len(times),
+        )
+        assert row.channels_1 == pytest.approx(frames[volume == row.segment, 1].mean())
+    for row in positions.itertuples():
+        assert (row.y, row.x) == pytest.approx(
+            np.argwhere(volume[row.frame] == row.segment).mean(0)
+        )
+    touching = {
+        tuple(sorted(pair)) for pair in result.labels[graph.edges].tolist() if pair[0] != pair[1]
+    }
+    assert set(map(tuple, (result.region_graph().edges + 1).tolist())) == touching
+    assert vg.segment(result.region_graph(), n_segments=3).n_segments == 3
+
+
+def test_partitions_become_results(graph):
+    clustering = graph.to_igraph().community_multilevel("affinity")
+    forms = (clustering, map(set, clustering), dict(enumerate(clustering.membership)))
+    for form in forms:
+        result = vg.Segmentation.from_partition(graph, form)
+        assert same_partition(result.labels, clustering.membership)
+    with pytest.raises(vg.InputError, match="one level"):
+        result.cut(3)
+    with pytest.raises(vg.InputError, match="each node"):
+        vg.Segmentation.from_partition(graph, [{0, 1}])
+
+
+@dataclass(frozen=True)
+class ByFrame:
+    every: int = 1
+
+    def segment(self, graph):
+        return vg.Segmentation(graph, graph.frame // self.every)
+
+
+def test_registration_and_entry_points(graph, tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_registered", {})
+    vg.register("by-frame")(ByFrame)
+    package = tmp_path / "plug-1.dist-info"
+    package.mkdir()
+    (package / "METADATA").write_text("Name: plug\nVersion: 1\n")
+    (package / "entry_points.txt").write_text(
+        f"[vidgraph.segmenters]\nplugged = {__name__}:ByFrame\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    for method in ("by-frame", "plugged", ByFrame()):
+        assert vg.segment(graph, method, every=4).n_segments == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"method": "nope"}, "'nope'.*agglomerative"),
+        ({"n_segments": 0}, "n_segments.*got 0"),
+        ({"n_segmets": 3}, "'n_segmets'.*n_segments"),
+        ({"n_superpixels": 50}, "built already"),
+        ({"method": "pgp", "geodesic": "no"}, "True or False"),
+    ],
+)
+def test_bad_parameters(graph, arguments, message):
+    with pytest.raises(vg.InputError, match=message):
+        vg.segment(graph, **arguments)

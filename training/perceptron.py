@@ -1,0 +1,33 @@
+"""Fitting the small perceptrons that vidgraph.algorithms.perceptron runs."""
+
+import torch
+from torch import nn
+
+
+def fit(samples, steps, hidden=(24, 12), noise=0.15):
+    """Fit rows of (features, target), and fold the standardisation into the first layer."""
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    x, y = torch.from_numpy(samples[:, :-1]), torch.from_numpy(samples[:, -1:])
+    mean, deviation = x.mean(0), x.std(0) + 1e-6
+    x = (x - mean) / deviation
+    linears = [nn.Linear(*shape) for shape in zip((x.shape[1], *hidden), (*hidden, 1), strict=True)]
+    net = nn.Sequential(linears[0], nn.ReLU(), linears[1], nn.ReLU(), linears[2])
+    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps)
+    for _ in range(steps):
+        rows = torch.randint(len(x), (1024,))
+        # Noise keeps the score from leaning on fine details of generated clips.
+        noisy = x[rows] + noise * torch.randn_like(x[rows])
+        loss = nn.functional.binary_cross_entropy_with_logits(net(noisy), y[rows])
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    with torch.no_grad():
+        print(
+            f"{len(x):,} samples, loss {nn.functional.binary_cross_entropy_with_logits(net(x), y):.4f}"
+        )
+        linears[0].weight /= deviation
+        linears[0].bias -= linears[0].weight @ mean
+        return tuple(torch.column_stack([layer.weight, layer.bias]).numpy() for layer in linears)

@@ -1,0 +1,103 @@
+"""Carrying labels from marked frames to the others, one Potts problem a frame."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vidgraph.algorithms import paths
+from vidgraph.algorithms.perceptron import Layers, log_odds
+from vidgraph.algorithms.potts import minimize_potts
+from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.object_evidence import Evidence, Frame, frames_of, tree_of
+from vidgraph.segmenters.prompts import UNMARKED
+
+SMOOTHNESS = 0.5
+OBJECT_BIAS = 0.5  # In log odds. A part that is lost stays lost, so doubt favours the object.
+
+
+def follow_objects(
+    graph: VideoGraph,
+    marks: np.ndarray,
+    layers: Layers,
+    observe: Callable[[slice, np.ndarray], object] | None = None,
+) -> np.ndarray:
+    """Label every node, given `marks` from 0 (the background) or `UNMARKED`.
+
+    A sweep runs forward from the first marked frame. From each marked frame another runs back
+    to the one before, and the two count by nearness. `observe` sees the nodes and features of
+    the first object, for training.
+    """
+    frames, n_labels = frames_of(graph), int(marks.max()) + 1
+    keys = np.unique(graph.frame[marks != UNMARKED]).tolist()
+    marks = _widened(graph, frames, marks, keys)
+    labels, scores = np.maximum(marks, 0), np.zeros((graph.n_nodes, n_labels))
+
+    def sweep(key: int, stop: int, step: int, blend: bool) -> None:
+        evidence = Evidence(frames, key, labels[frames[key].nodes], n_labels)
+        for t in range(key + step, stop, step):
+            nodes = frames[t].nodes
+            if nodes.start < nodes.stop:
+                features = evidence.features(t)
+                if observe:
+                    observe(nodes, features[0])
+                odds = np.array([log_odds(each, layers) for each in features]).T + OBJECT_BIAS
+                share = (t - stop) / (key - stop) if blend else 1
+                scores[nodes, 1:] += share * (odds - scores[nodes, 1:])
+                labels[nodes] = _solve(frames[t], scores[nodes], marks[nodes])
+            evidence.remember(t, labels[nodes].copy(), marked=t in keys)
+
+    sweep(keys[0], len(frames), 1, blend=False)
+    for before, key in zip([-1, *keys], keys, strict=False):
+        sweep(key, before, -1, blend=before >= 0)
+    return labels
+
+
+def _solve(frame: Frame, scores: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    allowed = (marks[:, None] == UNMARKED) | (marks[:, None] == np.arange(scores.shape[1]))
+    costs = np.where(allowed, -scores * frame.area[:, None], np.inf)
+    return minimize_potts(costs, frame.edges, SMOOTHNESS * frame.ties).labels
+
+
+def _widened(
+    graph: VideoGraph, frames: list[Frame], marks: np.ndarray, keys: list[int]
+) -> np.ndarray:
+    """Grow clicks and scribbles into regions of their frames."""
+    marks, seen = marks.copy(), {0}
+    for t in keys:
+        frame = frames[t]
+        own = marks[frame.nodes]  # A view: writing to it writes to `marks`.
+        free, new = own == UNMARKED, set(own[own > 0].tolist()) - seen
+        seen |= new
+        if not free.any():
+            continue
+        # An object's first marks claim all that the hierarchy joins to them first.
+        claimed = _claims(graph, frame, own) if new else own
+        # Later marks are corrections, and reach as far as their finest segment.
+        finest = frame.segments[-1]
+        for segment in np.unique(finest[~free]):
+            if len(said := np.unique(own[~free & (finest == segment)])) == 1:
+                own[free & (finest == segment)] = said[0]
+        taken = (own == UNMARKED) & np.isin(claimed, list(new))
+        own[taken] = claimed[taken]
+    return marks
+
+
+def _claims(graph: VideoGraph, frame: Frame, marks: np.ndarray) -> np.ndarray:
+    tree = tree_of(graph)
+
+    def joins(sources: np.ndarray) -> np.ndarray:
+        """Return how many merges it takes to join each node to one of `sources`."""
+        if not len(sources):
+            return np.full(len(marks), float(graph.n_nodes))
+        order = np.arange(len(tree.merges)) + 1
+        found = paths.search(
+            graph.n_nodes, tree.merges, order, frame.nodes.start + sources, "minimax"
+        )
+        return found[0][frame.nodes]
+
+    # The half of the frame's border that is least like the objects stands for the background.
+    late = joins(np.flatnonzero(marks > 0))[frame.rim]
+    rim = frame.rim[(late >= np.median(late)) & (late > 0)] if len(late) else frame.rim
+    background = np.union1d(np.flatnonzero(marks == 0), rim)
+    others = [joins(np.flatnonzero(marks == label)) for label in range(1, marks.max() + 1)]
+    return np.argmin([joins(background), *others], axis=0)
