@@ -48,7 +48,7 @@ def test_boundary_precision_recall_equals_the_bsds_benchmark(data):
 
 
 def test_default_method_on_a_real_clip(data):
-    (clip,) = vg.read_dataset("chen", data / "chen", clips=["container"], stop=20)
+    (clip,) = vg.read_dataset("chen", data / "chen", clips=["salesman"], stop=20)
     assert vg.evaluate(vg.segment(clip.video, n_segments=100), clip.truth)["acc"] > 85
 
 

@@ -19,7 +19,7 @@ def test_contours_of_any_size(size, method):
 
 def test_contours_lie_on_outlines(frames, truth):
     found, outline = vg.detect_boundaries(frames[0]), truth[0, 1:] != truth[0, :-1]
-    assert found[1:][outline].mean() > 4 * found.mean()
+    assert found[1:][outline].mean() > 0.7 > 0.3 > np.median(found)
 
 
 def test_tiles_leave_no_seam(monkeypatch):

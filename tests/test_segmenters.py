@@ -122,10 +122,10 @@ def test_identical_frames_keep_their_segments(frames):
 
 
 def test_pgp_segments_are_one_blob_in_each_frame(graph):
-    result = vg.segment(graph, "pgp", geodesic=True, margin=-0.5)
+    result = vg.segment(graph, "pgp", geodesic=True, margin=0)
     assert (
         result.n_segments
-        > vg.segment(graph, "pgp", geodesic=True, margin=-0.5, split=False).n_segments
+        > vg.segment(graph, "pgp", geodesic=True, margin=0, split=False).n_segments
     )
     for frame in result.frames():
         assert all(ndimage.label(frame == i)[1] == 1 for i in np.unique(frame))

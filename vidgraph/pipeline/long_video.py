@@ -13,7 +13,8 @@ import numpy as np
 from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.pipeline.outputs import LabelStream, check_result_path, make_record, write_stream
-from vidgraph.pipeline.windows import carry_ids, read_windows, split_at_cuts, window_spans
+from vidgraph.pipeline.seams import carry_ids
+from vidgraph.pipeline.windows import read_windows, window_spans
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.registry import DEFAULT_METHOD, Job, make_job
 from vidgraph.segmenters.summaries import Pieces, as_pieces, group_pieces, region_graph
@@ -170,16 +171,10 @@ def _segment_window(
     job: Job, video: Video, overlap: int, previous: Path | None, part: Path
 ) -> None:
     result = job.run(build_graph(video, **job.graph_options))
-    graph, labels = result.graph, split_at_cuts(result)
+    graph, node_map = result.graph, result.graph.pixels.node_map
     earlier = _load(previous) if previous else {"tail": np.empty(0, int), "last_id": np.array(0)}
-    skip, node_map = overlap if previous else 0, graph.pixels.node_map
-    # Segments that live only in the shared frames were written by the window before.
-    new = graph.frame >= skip
-    labels = np.where(np.isin(labels, labels[new]), labels, 0)
-    labels = np.unique(np.append(labels, 0), return_inverse=True)[1][:-1]
-    ids = carry_ids(
-        earlier["tail"], labels[node_map[:skip]], labels.max(), int(earlier["last_id"])
-    )[labels]
+    skip = len(earlier["tail"])
+    ids, new = carry_ids(result, earlier["tail"], int(earlier["last_id"])), graph.frame >= skip
 
     # Edges back into the shared frames belong to the segments that were written there.
     written = ids.copy()

@@ -1,12 +1,10 @@
-"""Overlapping windows of a video, and segment ids that carry across their seams."""
+"""Overlapping windows of a video."""
 
 from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
-from vidgraph.algorithms.grouping import count_pairs, count_rows
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.video.clip import Video
 from vidgraph.video.sources import Source
 
@@ -49,43 +47,3 @@ def read_windows(video: Video, spans: list[range]) -> Iterator[Video]:
         )
         part.levels = video.levels  # One scale serves the whole clip.
         yield part
-
-
-def split_at_cuts(result: Segmentation) -> np.ndarray:
-    """Return the labels, from 1, with a new id for each shot that a segment reaches into."""
-    graph = result.graph
-    shot = np.append(0, np.cumsum(~graph.pixels.linked))[graph.frame]
-    return np.unique(shot * graph.n_nodes + result.labels, return_inverse=True)[1] + 1
-
-
-def carry_ids(before: np.ndarray, now: np.ndarray, n_now: int, last_id: int) -> np.ndarray:
-    """Name a window's segments after those that they continue.
-
-    Parameters
-    ----------
-    before, now : ndarray of int
-        The earlier ids and this window's labels, on the frames that both windows hold.
-    n_now : int
-        This window's labels run from 1 to this.
-    last_id : int
-        The highest id given out so far.
-
-    Returns
-    -------
-    ids : (n_now + 1,) ndarray of int
-        The id for each label. Pairs are taken by falling intersection over union, each side once.
-    """
-    ids = np.zeros(n_now + 1, np.int32)
-    if before.size:
-        names, old = np.unique(before, return_inverse=True)
-        a, b, shared = count_pairs(old, now)
-        old_size, new_size = count_rows(old, len(names))[a], count_rows(now, n_now + 1)[b]
-        taken = set()
-        for i in np.argsort(-shared / (old_size + new_size - shared), kind="stable"):
-            mostly = 2 * shared[i] > min(old_size[i], new_size[i])
-            if mostly and b[i] and not ids[b[i]] and a[i] not in taken:
-                ids[b[i]] = names[a[i]]
-                taken.add(a[i])
-    fresh = np.flatnonzero(ids[1:] == 0) + 1
-    ids[fresh] = last_id + 1 + np.arange(len(fresh))
-    return ids

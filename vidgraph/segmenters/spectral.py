@@ -12,8 +12,8 @@ from vidgraph.algorithms.grouping import group_pairs, sum_rows
 from vidgraph.algorithms.spectral import cluster, spectral_embedding
 from vidgraph.features.galasso import AFFINITIES, extended_neighbours, galasso_affinity
 from vidgraph.features.geodesic import geodesic_histogram_distance
-from vidgraph.segmenters.agglomerative import linkage_regions
 from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.agglomerative import linkage_regions
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import Term, blend, main_affinity, main_distance, named_terms

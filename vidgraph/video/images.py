@@ -55,7 +55,10 @@ def read_tiff(path: Path) -> tuple[np.ndarray, str, float | None]:
     """Return a TIFF's pixels, its axes, and its frame interval in seconds if it states one."""
     with reading(path, "a TIFF stack"), tifffile.TiffFile(path) as tiff:
         series, notes = tiff.series[0], tiff.imagej_metadata or {}
-        if tiff.is_imagej and series.kind != "imagej":
+        # tifffile reads what it can of a cut file. A whole one's last page points nowhere.
+        tiff.filehandle.seek(tiff.pages.next_page_offset)
+        dangling = any(tiff.filehandle.read(tiff.tiff.offsetsize))
+        if dangling or (tiff.is_imagej and series.kind != "imagej"):
             raise InputError(f"{path}: the stack is truncated")
         if len(tiff.series) > 1 and not tiff.is_ome:
             # A stack saved a frame at a time holds one series per frame.
