@@ -24,5 +24,7 @@ for clip in vg.read_dataset("chen", Path(sys.argv[1], "chen")):
     rows.append(row)
 for means in np.mean(rows, axis=0):
     print(
-        "{:.0f} a window, {:.0f} in all: ACC / UE {:.2f} / {:.2f}, whole {:.2f} / {:.2f}".format(*means)
+        "{:.0f} a window, {:.0f} in all: ACC / UE {:.2f} / {:.2f}, whole {:.2f} / {:.2f}".format(
+            *means
+        )
     )

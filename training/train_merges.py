@@ -15,7 +15,7 @@ import vidgraph as vg
 from vidgraph.algorithms.agglomeration import merge_stages
 from vidgraph.algorithms.grouping import count_pairs, sum_rows
 from vidgraph.features.region_pairs import N_FEATURES, pair_features, region_means, regions_of
-from vidgraph.segmenters.merge_score import merge_cost
+from vidgraph.segmenters.merge_score import wrong_merge_chance
 from vidgraph.support.parallel import spread
 
 PAIRS_PER_STAGE = 150
@@ -47,9 +47,9 @@ def collect(layers, seed, job):
     """Merge one clip by the current score, and sample the pairs that are met on the way."""
     index, (regions, votes) = job
     rng = np.random.default_rng([seed, index])
-    score = partial(merge_cost, layers=layers)
+    score = partial(wrong_merge_chance, layers=layers)
     samples, now = [], regions
-    for stage in merge_stages(regions, score, size_power=0.3, pace=0.5, stop=12):
+    for stage in merge_stages(regions, score, size_power=0.5, pace=0.5, stop=12):
         chosen = rng.permutation(len(now.pairs))[:PAIRS_PER_STAGE]
         u, v = now.pairs[chosen].T
         differ = np.mean([tally[u].argmax(1) != tally[v].argmax(1) for tally in votes], axis=0)
@@ -82,7 +82,7 @@ def main():
     parser.add_argument("bsds", type=Path)
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    np.savez(arguments.output, *train(generated_examples(arguments.bsds, repeats=2)))
+    np.savez(arguments.output, *train(generated_examples(arguments.bsds, repeats=3)))
 
 
 if __name__ == "__main__":

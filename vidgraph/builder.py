@@ -18,7 +18,7 @@ from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support import limits
-from vidgraph.support.checks import check_choice, check_count
+from vidgraph.support.checks import check_choice, check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread, stream, track
 from vidgraph.video.clip import Video, VideoLike, read_video
@@ -26,6 +26,7 @@ from vidgraph.video.masks import as_labels
 from vidgraph.video.pixels import resize, to_grey, to_lab, to_rgb
 
 N_SUPERPIXELS = 400
+QUALITY = 1.4
 WORKING_PIXELS = 427 * 240
 _SHORTER = "use segment_long, a frame range or a stride"
 
@@ -49,6 +50,7 @@ def build_graph(
     flow: str | np.ndarray | tuple[np.ndarray, np.ndarray] = "dis",
     background: int | None = None,
     working_pixels: int | None = WORKING_PIXELS,
+    quality: float = QUALITY,
 ) -> VideoGraph:
     """Turn a video into a graph of superpixels.
 
@@ -69,6 +71,9 @@ def build_graph(
     working_pixels : int or None
         Frames well above this size are processed at about this many pixels. None keeps the
         full size, as do your own superpixels. Results are always at the video's size.
+    quality : float
+        From 0.5 to 3: the contour network sees each frame enlarged by this factor. Higher finds
+        smaller objects, and its time grows with the square.
 
     Returns
     -------
@@ -76,6 +81,7 @@ def build_graph(
     """
     video = read_video(video)
     check_count("n_superpixels", n_superpixels)
+    check_number("quality", quality, 0.5, 3)
     own_ids = not isinstance(superpixels, str)
     if background is not None:
         check_count("background", background, -(2**63))
@@ -93,6 +99,7 @@ def build_graph(
         k: cue if isinstance(cue, str) else "given" for k, cue in cues.items()
     }
     options |= {"n_superpixels": n_superpixels, "background": background, "working_size": size}
+    options["quality"] = float(quality)
     superpixels, contours, flow = _checked_cues(video, superpixels, contours, flow)
 
     frames = np.fromiter(
@@ -109,7 +116,7 @@ def build_graph(
 
     def partition(job: tuple[int, np.ndarray | None]) -> tuple[np.ndarray | None, np.ndarray]:
         t, large = job
-        strengths[t], embedding = _contours(rgb[t], contours, t)
+        strengths[t], embedding = _contours(rgb[t], contours, t, quality)
         node_map[t] = _superpixels(rgb[t], strengths[t], superpixels, t, n_superpixels, background)
         if large is None:
             return embedding, np.empty((0, 2), np.int32)
@@ -215,12 +222,12 @@ def _flows(rgb: list[np.ndarray], flow: Any) -> tuple[np.ndarray, np.ndarray, np
     return forward, backward, np.array(spread(step, range(len(forward)), "flow"), bool)
 
 
-def _contours(rgb: np.ndarray, contours: Any, t: int) -> tuple[np.ndarray, np.ndarray | None]:
+def _contours(rgb: np.ndarray, contours: Any, t: int, quality: float) -> tuple[np.ndarray, np.ndarray | None]:
     if not isinstance(contours, str):
         return resize(contours[t].astype(np.float32), rgb.shape[:2]), None
     if contours == "gradient":
         return contour_cues.gradient_contours(rgb), None
-    return contour_cues.learned_contours(rgb)
+    return contour_cues.learned_contours(rgb, quality)
 
 
 def _superpixels(

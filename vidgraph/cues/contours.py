@@ -59,8 +59,8 @@ def gradient_norm(image: np.ndarray) -> np.ndarray:
     return np.sqrt(cv2.transform(dx * dx + dy * dy, np.ones((1, image.shape[2]))))
 
 
-def learned_contours(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Run the network, in overlapping tiles so that memory stays bounded.
+def learned_contours(rgb: np.ndarray, scale: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+    """Run the network on an image enlarged by about `scale`.
 
     Returns
     -------
@@ -68,6 +68,18 @@ def learned_contours(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     embedding : (ceil(H / 8), ceil(W / 8), 12) ndarray of float32
         Near for regions of the same kind.
     """
+    if scale == 1:
+        return _tiled(rgb)
+    size = rgb.shape[:2]
+    # Whole cells of the network's coarsest level waste no work on padding.
+    seen = [_STRIDE * max(1, round(scale * side / _STRIDE)) for side in size]
+    contours, embedding = _tiled(cv2.resize(rgb, seen[::-1], interpolation=cv2.INTER_CUBIC))
+    cells = [-(-side // EMBEDDING_STRIDE) for side in size]
+    return cv2.resize(contours, size[::-1]), cv2.resize(embedding, cells[::-1])
+
+
+def _tiled(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Overlapping tiles keep memory bounded."""
     height, width = rgb.shape[:2]
     rows = []
     for y in range(0, height, _TILE):

@@ -6,11 +6,10 @@ from vidgraph.algorithms.agglomeration import Regions, merge_stages
 from vidgraph.algorithms.grouping import find, group_pairs, number_trees, singletons, sum_rows
 from vidgraph.support.jit import kernel, subroutine
 
-COLOR_STEP = 0.003
-COLOR_MEAN = 0.004
-FLOOR = 0.01
-POWER = 0.5
-SLOPE = 0.01
+# What one level of 8-bit Lab counts for beside a contour strength: across a border, between two
+# regions' means, and when a pixel chooses where to drain.
+_COLOR_STEP, _COLOR_MEAN, _COLOR_DRAIN = 0.003, 0.004, 0.003
+_FLOOR, _SIZE_POWER = 0.03, 0.8
 
 
 def contour_superpixels(contours: np.ndarray, lab: np.ndarray, count: int) -> np.ndarray:
@@ -30,10 +29,10 @@ def contour_superpixels(contours: np.ndarray, lab: np.ndarray, count: int) -> np
     superpixels : (H, W) ndarray of int32
     """
     spacing = max(1, int(np.sqrt(contours.size / (1.5 * count))))
-    basins = _basins(contours, lab, spacing, SLOPE)
+    basins = _basins(contours, lab, spacing)
     n = int(basins.max()) + 1
     p, q, pairs, border = borders(basins, n)
-    evidence = _border_evidence(contours.ravel(), lab.reshape(-1, 3), p, q, COLOR_STEP)
+    evidence = _border_evidence(contours.ravel(), lab.reshape(-1, 3), p, q)
     sizes = np.bincount(basins.ravel())
     regions = Regions(
         pairs,
@@ -41,19 +40,17 @@ def contour_superpixels(contours: np.ndarray, lab: np.ndarray, count: int) -> np
         sum_rows(border, evidence, len(pairs)),
     )
     labels = np.arange(n, dtype=np.int32)
-    for stage in merge_stages(regions, _score, size_power=POWER, pace=0.6, stop=count):
+    for stage in merge_stages(regions, _score, size_power=_SIZE_POWER, pace=0.6, stop=count):
         labels = stage.labels.take(labels)
     return labels.take(basins)
 
 
 def _score(regions: Regions) -> np.ndarray:
-    return _contrast(regions.pairs, regions.node_sums, regions.edge_sums, COLOR_MEAN, FLOOR)
+    return _contrast(regions.pairs, regions.node_sums, regions.edge_sums)
 
 
 @kernel
-def _contrast(
-    pairs: np.ndarray, nodes: np.ndarray, edges: np.ndarray, color: float, floor: float
-) -> np.ndarray:
+def _contrast(pairs: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
     scores = np.empty(len(pairs))
     for e in range(len(pairs)):
         a, b = pairs[e, 0], pairs[e, 1]
@@ -62,7 +59,7 @@ def _contrast(
             gap += (nodes[a, k] / nodes[a, 0] - nodes[b, k] / nodes[b, 0]) ** 2 * (
                 1 if k == 1 else 4
             )
-        scores[e] = edges[e, 1] / edges[e, 0] + color * np.sqrt(gap) + floor
+        scores[e] = edges[e, 1] / edges[e, 0] + _COLOR_MEAN * np.sqrt(gap) + _FLOOR
     return scores
 
 
@@ -77,18 +74,18 @@ def _color_step(lab: np.ndarray, p: int, q: int) -> int:
 
 @kernel
 def _border_evidence(
-    contours: np.ndarray, lab: np.ndarray, p: np.ndarray, q: np.ndarray, color: float
+    contours: np.ndarray, lab: np.ndarray, p: np.ndarray, q: np.ndarray
 ) -> np.ndarray:
     evidence = np.ones((len(p), 2), np.float32)
     for i in range(len(p)):
-        evidence[i, 1] = (contours[p[i]] + contours[q[i]]) / 2 + color * _color_step(
+        evidence[i, 1] = (contours[p[i]] + contours[q[i]]) / 2 + _COLOR_STEP * _color_step(
             lab, p[i], q[i]
         )
     return evidence
 
 
 @kernel
-def _basins(contours: np.ndarray, lab: np.ndarray, spacing: int, slope: float) -> np.ndarray:
+def _basins(contours: np.ndarray, lab: np.ndarray, spacing: int) -> np.ndarray:
     """Let each pixel drain to a lower neighbour, preferring one of its own colour.
 
     Pixels on a grid never drain, so that flat areas still hold enough basins.
@@ -110,7 +107,7 @@ def _basins(contours: np.ndarray, lab: np.ndarray, spacing: int, slope: float) -
                 (p + width, y < height - 1),
             ):
                 if inside and (relief[q] < relief[p] or (relief[q] == relief[p] and q < p)):
-                    cost = relief[q] + slope * _color_step(colors, p, q)
+                    cost = relief[q] + _COLOR_DRAIN * _color_step(colors, p, q)
                     if cost < best:
                         best, parent[p] = cost, q
     return number_trees(parent).reshape(height, width)

@@ -57,7 +57,9 @@ def _inherit(graph: VideoGraph, segment: np.ndarray, before: np.ndarray) -> np.n
     (u, v), distance = graph.edges.T, graph.edge_values("distance")
     inside = segment[u] == segment[v]
     lengths = adjacency(graph.n_nodes, graph.edges[inside], distance[inside] ** 3)
-    found = dijkstra(lengths, indices=np.flatnonzero(seeds), min_only=True, return_predecessors=True)
+    found = dijkstra(
+        lengths, indices=np.flatnonzero(seeds), min_only=True, return_predecessors=True
+    )
     main_id = np.zeros(n, np.int32)
     main_id[seg[main]] = names[name[main]]
     ids = np.where(found[2] >= 0, names[seed_name[found[2].clip(0)]], main_id[segment])

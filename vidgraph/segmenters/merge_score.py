@@ -4,7 +4,7 @@ import numpy as np
 
 from vidgraph.algorithms.agglomeration import Regions
 from vidgraph.algorithms.perceptron import Layers, load_layers, log_odds
-from vidgraph.features.region_pairs import joint_extent, pair_features, region_means
+from vidgraph.features.region_pairs import joint_shape, pair_features, region_means
 from vidgraph.support.parallel import row_blocks, spread
 
 
@@ -33,4 +33,7 @@ def merge_cost(
 ) -> np.ndarray:
     """Return the score by which pairs merge, averaged with any other weighted distances."""
     chance = (wrong_merge_chance(regions, layers) + other_total) / (1 + other_weight)
-    return (chance + 0.02) * np.sqrt(joint_extent(regions))
+    # The floor lets size decide among safe merges. Size and extent are charged because a large
+    # or sprawling segment touches more objects, and leaks into each.
+    size, extent = joint_shape(regions)
+    return (chance + 0.02) * size**0.1 * extent**0.4

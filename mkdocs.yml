@@ -1,0 +1,45 @@
+site_name: vidgraph
+strict: true
+use_directory_urls: false
+exclude_docs: |
+  *.py
+  __pycache__/
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+hooks: [docs/lessons.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: {warn_unknown_params: false}
+            show_source: false
+            show_root_toc_entry: false
+nav:
+  - index.md
+  - graph.md
+  - Methods:
+      - methods/index.md
+      - methods/agglomerative.md
+      - methods/geodesic-histogram.md
+      - methods/pgp.md
+      - methods/spectral.md
+      - methods/gbh.md
+      - methods/msp-mrf.md
+  - objects.md
+  - cli.md
+  - formats.md
+  - evaluation.md
+  - benchmarks.md
+  - models.md
+  - extending.md
+  - architecture.md
+  - api.md
+  - credits.md

@@ -1,0 +1,57 @@
+"""The lessons, their solutions and the manual's code samples all run."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import write_movie
+from matplotlib import pyplot
+from PIL import Image
+
+import vidgraph as vg
+from vidgraph.segmenters import registry
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    path
+    for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
+    if "```python" in path.read_text("utf-8") or "\nvidgraph " in path.read_text("utf-8")
+]
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "_registered", {})
+    monkeypatch.setattr(pyplot, "show", lambda: None)
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize(
+    "lesson", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem
+)
+def test_lesson_and_solution(lesson, capsys):
+    names = {"__name__": "__main__"}
+    exec(lesson.read_text("utf-8"), names)
+    assert pyplot.get_fignums()
+    capsys.readouterr()
+    exec((lesson.parent / "solutions" / lesson.name).read_text("utf-8"), names)
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_samples(page, cli):
+    Path("demo").mkdir()
+    write_movie("demo/clip.mp4", np.asarray(vg.sample_clip(6)))
+    np.save("truth.npy", vg.sample_truth(6))
+    Image.fromarray(vg.sample_truth(1)[0] - 1).save("mask.png")
+    names = {"__name__": "__main__"}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if language == "python":
+            exec(code, names)
+        # Commands on the demo's clip run too; the others need data sets.
+        for line in re.findall(r"^vidgraph (.*(?:demo/clip.mp4|truth.npy).*)", code, re.M):
+            assert cli(*shlex.split(line, comments=True))[::2] == (0, [])
