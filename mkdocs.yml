@@ -21,7 +21,9 @@ plugins:
             docstring_section_style: list
             docstring_options: {warn_unknown_params: false}
             show_source: false
-            show_root_toc_entry: false
+            show_root_heading: true
+            show_root_full_path: false
+            heading_level: 3
 nav:
   - index.md
   - graph.md

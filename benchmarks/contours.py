@@ -41,7 +41,7 @@ def main():
         lambda: vg.detect_boundaries(frame, arguments.method), number=1, repeat=50
     )
     print(
-        f"{len(cases)} images: ODS {curve.ods:.3f} at {arguments.thresholds[curve.best_level]:.2f}, "
+        f"{len(cases)} images: ODS {curve.ods:.3f}, "
         f"OIS {curve.oss:.3f}, AP {curve.ap:.3f}; {1000 * np.median(times):.1f} ms for 240x160"
     )
 

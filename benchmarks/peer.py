@@ -25,7 +25,10 @@ SETS = {
 }
 OURS = {"agglomerative": ("agglomerative", {"n_segments": 100}, None)}
 OTHERS = {
-    **{f"quality {q}": ("agglomerative", {"n_segments": 100, "quality": q}, (100,)) for q in (0.7, 1, 2)},
+    **{
+        f"quality {q}": ("agglomerative", {"n_segments": 100, "quality": q}, (100,))
+        for q in (0.7, 1, 2)
+    },
     "pgp, geodesic": ("pgp", {"geodesic": True}, (None,)),
     "spectral, geodesic": ("spectral", {"geodesic": True, "n_segments": 100}, (100,)),
     "gbh": ("gbh", {"n_segments": 100}, (50, 100, 200, 500)),

@@ -38,14 +38,34 @@ def stage_table(video):
 
     # name: the call, the frames that it covers, its floor, and what that is
     stages = {
-        "contours": (lambda: learned_contours(first, QUALITY), 1, lambda: (network.setInput(blob), network.forward()), "the network alone"),
-        "flow, both ways": (lambda: (estimate_flow(a, b), estimate_flow(b, a)), 1, lambda: (dis.calc(a, b, None), dis.calc(b, a, None)), "DIS at its fastest"),
-        "scene cuts": (lambda: is_scene_cut(first, second, pixels.forward[0]), 1, one_pass, "one pass"),
-        "superpixels": (lambda: contour_superpixels(pixels.contours[0], to_lab(first), 400), 1, one_pass, "one pass"),
+        "contours": (
+            lambda: learned_contours(first, QUALITY),
+            1,
+            lambda: (network.setInput(blob), network.forward()),
+            "the network alone",
+        ),
+        "flow, both ways": (
+            lambda: (estimate_flow(a, b), estimate_flow(b, a)),
+            1,
+            lambda: (dis.calc(a, b, None), dis.calc(b, a, None)),
+            "DIS at its fastest",
+        ),
+        "scene cuts": (
+            lambda: is_scene_cut(first, second, pixels.forward[0]),
+            1,
+            one_pass,
+            "one pass",
+        ),
+        "superpixels": (
+            lambda: contour_superpixels(pixels.contours[0], to_lab(first), 400),
+            1,
+            one_pass,
+            "one pass",
+        ),
         "attributes": (lambda: measure(pixels, counts, []), n, one_pass, "one pass"),
         "merging": (lambda: vg.segment(graph), n, one_pass, "one pass"),
         "volume": (result.volume, n, lambda: result.labels.take(ids), "one look-up"),
-    }  # fmt: skip
+    }
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     with mock.patch.dict(os.environ, VIDGRAPH_THREADS="1"):

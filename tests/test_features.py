@@ -70,7 +70,7 @@ def test_trajectories_follow_a_pan_and_end_at_a_cut():
 def test_geodesic_histograms_equal_a_networkx_oracle(graph, frames, options):
     t, top = 3, 2.5
     network, ids = graph.subgraph(t).to_networkx(), graph.subgraph(t).pixels.node_map[0]
-    (height, width), grey = ids.shape, to_grey(frames[t])
+    height, grey = len(ids), to_grey(frames[t])
     cells = [np.s_[:, :]] + [
         np.s_[y : y + 40, x : x + 60] for y in (0, 40) for x in (0, 60)
     ] * options.get("pyramid", 0)

@@ -25,9 +25,8 @@ def fit(samples, steps, hidden=(24, 12), noise=0.15):
         optimiser.step()
         schedule.step()
     with torch.no_grad():
-        print(
-            f"{len(x):,} samples, loss {nn.functional.binary_cross_entropy_with_logits(net(x), y):.4f}"
-        )
+        loss = nn.functional.binary_cross_entropy_with_logits(net(x), y)
+        print(f"{len(x):,} samples, loss {loss:.4f}", flush=True)
         linears[0].weight /= deviation
         linears[0].bias -= linears[0].weight @ mean
         return tuple(torch.column_stack([layer.weight, layer.bias]).numpy() for layer in linears)

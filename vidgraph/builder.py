@@ -222,7 +222,9 @@ def _flows(rgb: list[np.ndarray], flow: Any) -> tuple[np.ndarray, np.ndarray, np
     return forward, backward, np.array(spread(step, range(len(forward)), "flow"), bool)
 
 
-def _contours(rgb: np.ndarray, contours: Any, t: int, quality: float) -> tuple[np.ndarray, np.ndarray | None]:
+def _contours(
+    rgb: np.ndarray, contours: Any, t: int, quality: float
+) -> tuple[np.ndarray, np.ndarray | None]:
     if not isinstance(contours, str):
         return resize(contours[t].astype(np.float32), rgb.shape[:2]), None
     if contours == "gradient":

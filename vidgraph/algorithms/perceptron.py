@@ -24,7 +24,7 @@ def log_odds(features: np.ndarray, layers: Layers) -> np.ndarray:
 
 
 @subroutine
-def _layer(x: np.ndarray, weights: np.ndarray, floor: float) -> np.ndarray:
+def _layer(x: np.ndarray, weights: np.ndarray, floor: np.float32) -> np.ndarray:
     # A matrix product by hand: BLAS may round differently with another thread count.
     y = np.empty((len(weights), x.shape[1]), np.float32)
     for j in range(len(weights)):

@@ -5,6 +5,7 @@ E(labels) = sum of costs[i, labels[i]]  +  sum of weights[e] over edges whose en
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -108,7 +109,7 @@ def minimize_potts(
 
 def allowed_costs(costs: ArrayLike | sparse.sparray) -> sparse.coo_array:
     """Check the costs, and return the finite ones as a sparse table."""
-    given = costs if sparse.issparse(costs) else np.asarray(costs)
+    given: Any = costs if sparse.issparse(costs) else np.asarray(costs)
     if given.ndim != 2 or 0 in given.shape or given.dtype.kind not in "biuf":
         raise InputError(
             f"costs must be (n_nodes, n_labels) numbers, got {given.shape} {given.dtype}"

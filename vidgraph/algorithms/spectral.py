@@ -39,7 +39,9 @@ def normalized_laplacian(
     n_nodes: int, edges: np.ndarray, weights: np.ndarray, loops: ArrayLike = 1.0
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """Return the sparse Laplacian and the degrees, with `loops` on the affinity's diagonal."""
-    affinity = adjacency(n_nodes, edges, weights) + sparse.diags_array(np.zeros(n_nodes) + loops)
+    affinity = adjacency(n_nodes, edges, weights) + sparse.diags_array(
+        np.full(n_nodes, loops, float)
+    )
     degree = np.maximum(affinity.sum(axis=1), 1e-300)
     scale = sparse.diags_array(degree**-0.5)
     return (sparse.eye_array(n_nodes) - scale @ affinity @ scale).tocsr(), degree
@@ -127,7 +129,7 @@ def cluster(
     labels = (quota.cumsum() - quota)[component]
     for part in np.flatnonzero(quota > 1):
         own = np.column_stack([points[component == part], np.zeros(size[part])])
-        own = np.float32(own / (np.abs(own).max() or 1))
+        own = (own / (np.abs(own).max() or 1)).astype(np.float32)
         cv2.setRNGSeed(int(seed))
         stop = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 30, 1e-6)
         found = cv2.kmeans(own, int(quota[part]), None, stop, 3, cv2.KMEANS_PP_CENTERS)[1]

@@ -43,9 +43,7 @@ def split_until_connected(
         members,
         bounds,
     )
-    return _split(
-        *(array.astype(np.int32) for array in indices), scores.astype(float), place.astype(float)
-    )
+    return _split(scores.astype(float), place.astype(float), *(a.astype(np.int32) for a in indices))
 
 
 @subroutine
@@ -63,6 +61,8 @@ def _central(blob: np.ndarray, place: np.ndarray) -> int:
 
 @kernel
 def _split(
+    scores: np.ndarray,
+    place: np.ndarray,
     tree_at: np.ndarray,
     tree_to: np.ndarray,
     tree_edge: np.ndarray,
@@ -72,8 +72,6 @@ def _split(
     first_owner: np.ndarray,
     first_members: np.ndarray,
     bounds: np.ndarray,
-    scores: np.ndarray,
-    place: np.ndarray,
 ) -> np.ndarray:
     n, owner, members = len(layer), first_owner.copy(), first_members.copy()
     kept = np.ones(len(scores), np.bool_)

@@ -127,7 +127,7 @@ def fit_weibull(
     for model in (
         ("single", "mixture") if n_components is None else [("single", "mixture")[n_components - 1]]
     ):
-        tries = [_optimise(x, heights, *start, method) for start in _starts(x, model)]
+        tries = [_optimise(x, heights, start, method) for start in _starts(x, model)]
         fits[model] = min(tries, key=lambda attempt: attempt[0])
     model = min(reversed(fits), key=lambda name: fits[name][0])
     parts = _components(fits[model][1].tolist())
@@ -172,14 +172,10 @@ def _starts(x: np.ndarray, model: str) -> list[np.ndarray]:
 
 
 def _optimise(
-    x: np.ndarray,
-    heights: np.ndarray,
-    start: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    method: str,
+    x: np.ndarray, heights: np.ndarray, setup: np.ndarray, method: str
 ) -> tuple[float, np.ndarray]:
     """Return Akaike's criterion and the parameters."""
+    start, low, high = setup
     start, k, n_bins = start.clip(low, high), len(start), len(heights)
 
     def model(parameters: np.ndarray, at: np.ndarray) -> np.ndarray:

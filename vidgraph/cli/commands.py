@@ -343,12 +343,12 @@ def benchmark(
         check_choice("preset", preset, PRESETS)
     if output:
         check_output(output, folder=True)
-    given = {
+    given: Given = {
         "methods": options.variants(specs),
         "counts": counts,
         "precision_recall": precision_recall,
     }
-    arguments = PRESETS.get(preset or "", {}) | {
+    arguments: Given = PRESETS.get(preset or "", {}) | {
         name: value for name, value in given.items() if value
     }
     report = vg.benchmark(vg.read_dataset(dataset, root, **choice), **arguments)

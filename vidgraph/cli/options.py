@@ -88,7 +88,9 @@ building_options = _grouped(
         "flow": click.option(
             "--flow", type=click.Choice(["dis", "dis-fine", "none"]), help="The optical flow."
         ),
-        "quality": click.option("--quality", type=float, help="From 0.5 (fastest) to 3; by default 1.4."),
+        "quality": click.option(
+            "--quality", type=float, help="From 0.5 (fastest) to 3; by default 1.4."
+        ),
         "working_pixels": click.option(
             "--working-pixels", type=COUNT, help="Process larger frames at about this size."
         ),

@@ -64,7 +64,7 @@ def _contrast(pairs: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.nda
 
 
 @subroutine
-def _color_step(lab: np.ndarray, p: int, q: int) -> int:
+def _color_step(lab: np.ndarray, p: int, q: int) -> np.int32:
     return (
         abs(np.int32(lab[p, 0]) - np.int32(lab[q, 0]))
         + 2 * abs(np.int32(lab[p, 1]) - np.int32(lab[q, 1]))

@@ -52,9 +52,9 @@ def _vote(ids: np.ndarray, small: np.ndarray, large: np.ndarray) -> np.ndarray:
             if winner != ids[y0, x1] or winner != ids[y1, x0] or winner != ids[y1, x1]:
                 for k in range(4):
                     row, column = (y1 if k > 1 else y0), (x1 if k % 2 else x0)
-                    gap = 0
+                    gap = 0.0
                     for c in range(3):
-                        gap += (np.int32(large[y, x, c]) - np.int32(small[row, column, c])) ** 2
+                        gap += (float(large[y, x, c]) - float(small[row, column, c])) ** 2
                     near = (down if k > 1 else 1 - down) * (across[x] if k % 2 else 1 - across[x])
                     voters[k], votes[k] = ids[row, column], (near + 0.02) / (gap + 100)
                 best = 0.0

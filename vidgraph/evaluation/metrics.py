@@ -78,9 +78,9 @@ def evaluate(
 
     tables, shared = zip(*spread(tabulate, range(len(volume))), strict=True)
     both, n_theirs, n_ours = np.sum(shared, axis=0)
-    per_frame = np.array([_overlap_scores(*table, len(classes)) for table in tables])
+    per_frame = np.array([_overlap_scores(len(classes), *table) for table in tables])
     flat = np.nanmean(per_frame[..., scored], axis=0).mean(axis=1)
-    whole = _overlap_scores(*_pooled(np.hstack(tables)), len(classes))[:, scored].mean(axis=1)
+    whole = _overlap_scores(len(classes), *_pooled(np.hstack(tables)))[:, scored].mean(axis=1)
     scores = {
         "segments": len(ids),
         "acc": float(whole[0]),
@@ -103,7 +103,7 @@ def _pooled(cells: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def _overlap_scores(
-    segment: np.ndarray, region: np.ndarray, shared: np.ndarray, n_regions: int
+    n_regions: int, segment: np.ndarray, region: np.ndarray, shared: np.ndarray
 ) -> np.ndarray:
     """Return (2, n_regions) accuracy and undersegmentation error; NaN for an absent region."""
     size = np.bincount(segment, shared)[segment]

@@ -57,7 +57,7 @@ def boundary_counts(found: np.ndarray, truths: Sequence[np.ndarray]) -> np.ndarr
         ends = np.array([np.append(rows, spare), np.append(columns, len(used) + spare)], np.int32)
         chosen = min_weight_full_bipartite_matching(csr_array((costs, tuple(ends))))[1]
         matched[used[chosen[chosen < len(used)]]] = True
-        recalled += np.count_nonzero(chosen < len(used))
+        recalled += int((chosen < len(used)).sum())
     return np.array([matched.sum(), len(ours), recalled, total], float)
 
 

@@ -1,5 +1,6 @@
 """The geodesic distance histogram (Le et al. 2016)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -99,12 +100,12 @@ def geodesic_histograms(
     def compute() -> np.ndarray:
         height, width = graph.pixels.working_size
         shape = (5 if pyramid else 1, INTENSITY_BINS if intensity else 1, GEODESIC_BINS)
-        limits.check_dense(4 * graph.n_nodes * np.prod(shape), "use fewer superpixels or frames")
+        limits.check_dense(4 * graph.n_nodes * math.prod(shape), "use fewer superpixels or frames")
         weights, reach = geodesic_weights(graph, motion), top or geodesic_range(graph, motion)
         grey = intensity_bins(graph) if intensity else np.zeros(graph.n_nodes, int)
         y, x = (graph.node_values(k) * (decay / graph.pixels.size[0]) for k in "yx")
         rows, columns = np.indices((height, width))
-        quarter = np.uint8(2 * (2 * rows // height) + 2 * columns // width)
+        quarter = (2 * (2 * rows // height) + 2 * columns // width).astype(np.uint8)
 
         def of_frame(t: int, ids: np.ndarray, n: int) -> np.ndarray:
             nodes = graph.nodes_in(t)
@@ -163,6 +164,6 @@ def geodesic_histogram_distance(
     rows = geodesic_histograms(graph, **options)
     if options.get("pyramid"):
         # Both metrics scale with mass, so weighting the histograms weights the distances.
-        rows = rows * np.float32([1, 0.25, 0.25, 0.25, 0.25]).repeat(rows.shape[1] // 5)
+        rows = rows * np.array([1, 0.25, 0.25, 0.25, 0.25], np.float32).repeat(rows.shape[1] // 5)
     shaped = rows.reshape(graph.n_nodes, -1, GEODESIC_BINS)
     return pair_distances(shaped, graph.edges if pairs is None else pairs, metric)

@@ -1,5 +1,6 @@
 """The edge distances of parametric graph partitioning (Yu et al. 2015)."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -35,7 +36,7 @@ def location_distance(graph: VideoGraph) -> np.ndarray:
     place = np.column_stack([graph.node_values("x"), graph.node_values("y")])
     early, late = graph.edges.T
     offset = np.hypot(*(place[late] - place[early] - graph.node_values("flow")[early]).T)
-    return np.where(graph.base.mask("temporal"), 2 * offset / np.hypot(*graph.pixels.size), 1)
+    return np.where(graph.base.mask("temporal"), 2 * offset / math.hypot(*graph.pixels.size), 1)
 
 
 def _gradients(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -23,14 +24,16 @@ def paint(graph: VideoGraph, values: np.ndarray, frame: int | None, fill: Any) -
     """See `VideoGraph.paint`."""
     # Left-out pixels hold node -1, which finds the fill in the last row.
     filler = np.full(
-        (1, *values.shape[1:]), fill, np.result_type(values, fill) if fill else values.dtype
+        (1, *values.shape[1:]),
+        fill,
+        np.promote_types(values.dtype, np.min_scalar_type(fill)) if fill else values.dtype,
     )
     table = np.concatenate([values, filler])
     if frame is not None:
         check_count("frame", frame, 0, graph.n_frames - 1)
         return graph.pixels.paint(table, frame)
     shape = (*graph.shape, *values.shape[1:])
-    limits.check_dense(np.prod(shape) * table.itemsize, "ask for one frame at a time")
+    limits.check_dense(math.prod(shape) * table.itemsize, "ask for one frame at a time")
     painted = np.empty(shape, table.dtype)
     spread(lambda t: np.copyto(painted[t], graph.pixels.paint(table, t)), range(graph.n_frames))
     return painted

@@ -135,7 +135,8 @@ def _read_attributes(entry: h5py.Group, edges: EdgeSet) -> None:
 def _read_pixels(group: h5py.Group, frame: np.ndarray) -> Pixels:
     parts: dict[str, Any] = {name: _read_array(stored) for name, stored in group.items()}
     parts |= group.attrs
-    pixels = Pixels(**parts | {"size": tuple(parts["size"].tolist()), "fps": float(parts["fps"])})
+    parts.update(size=tuple(parts["size"].tolist()), fps=float(parts["fps"]))
+    pixels = Pixels(**parts)
     # Compiled loops trust these arrays, so they are checked before any runs.
     n_frames, *size = shape = pixels.node_map.shape
     if not (

@@ -36,7 +36,8 @@ def segment_to_files(
     if video is not None and (window or len(video) > LONG_FRAMES):
         done = segment_long(video, outputs, method, window=window, **parameters)
         resumed = f", {done.n_resumed} of them resumed" if done.n_resumed else ""
-        return f"{done.n_segments:,} segments in {len(video):,} frames, from {done.n_windows} windows{resumed}"
+        windows = f"{done.n_windows} windows{resumed}"
+        return f"{done.n_segments:,} segments in {len(video):,} frames, from {windows}"
     if window:
         raise InputError("a window applies to a video, not to a saved graph")
     result = segment(source, method, **parameters)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ def segment_long(
     job, video = make_job(method, **parameters), read_video(video)
     if not all(np.isscalar(value) or value is None for value in job.graph_options.values()):
         raise InputError("segment_long takes cues by name; for your own arrays, use segment")
-    outputs = list(output) if isinstance(output, list | tuple) else [output]
+    outputs = [output] if isinstance(output, str | os.PathLike) else list(output)
     check_count("the number of outputs", len(outputs))
     for path in outputs:
         check_result_path(path, video.source.path)
@@ -186,6 +187,8 @@ def _segment_window(
     regions = group_pieces(Pieces(nodes, pieces.pairs[reaching], edges), written)
 
     runs = [_runs(graph.paint(ids, t).ravel()) for t in range(skip, graph.n_frames)]
+    tables: dict[str, Any] = {f"node_{name}": values for name, values in regions.nodes.items()}
+    tables |= {f"edge_{name}": values for name, values in regions.edges.items()}
     with atomic(part) as scratch:
         np.savez(
             scratch,
@@ -195,8 +198,7 @@ def _segment_window(
             lengths=np.concatenate([lengths for _, lengths in runs]),
             starts=np.cumsum([0, *(len(values) for values, _ in runs)]),
             region_pairs=regions.pairs,
-            **{f"node_{name}": values for name, values in regions.nodes.items()},
-            **{f"edge_{name}": values for name, values in regions.edges.items()},
+            **tables,
         )
 
 

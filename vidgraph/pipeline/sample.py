@@ -13,7 +13,7 @@ def _render(n_frames: int, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarra
     for side in size:
         check_count("each side of size", side, 8)
     height, width = size
-    y, x = (np.indices(size, np.float32) + 0.5) / np.float32([[[height]], [[width / 1.5]]])
+    y, x = (np.indices(size, np.float32) + 0.5) / np.array([[[height]], [[width / 1.5]]])
     # photograph, its centre and radius in its own pixels, outline exponent, radius, path
     objects = [
         (data.coffee(), (290, 205, 190), 2, 0.21, lambda s: (0.42 + 0.2 * np.sin(s), 0.68)),

@@ -14,7 +14,7 @@ from vidgraph.segmenters.registry import Job, make_job
 def _graphs(hand_made: bool) -> Iterator[tuple[str, VideoGraph]]:
     square = np.random.default_rng(0).integers(40, 60, (4, 32, 40, 3), np.uint8)
     for t, frame in enumerate(square):
-        frame[8:22, 6 + 2 * t : 20 + 2 * t] += np.uint8([170, 60, 0])
+        frame[8:22, 6 + 2 * t : 20 + 2 * t] += np.array([170, 60, 0], np.uint8)
     cut = np.concatenate([square[:2], 255 - square[2:, ::-1]])
     clips = {
         "a moving square": square,

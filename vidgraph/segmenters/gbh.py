@@ -82,7 +82,7 @@ class GBH(Method):
         if graph.has_pixels:
             regions = Regions(regions.pairs, _color_sums(graph, labels), regions.edge_sums)
             motion = _Motion(graph, labels) if self.use_flow else None
-        else:  # Sizes and distances have no known unit, so the constants are taken relative to them.
+        else:  # Sizes and distances have no known unit, so the constants follow theirs.
             voxel = sizes(graph).mean() / 2000
             constant, min_size = (
                 constant * voxel * (own.sum() / max(len(own), 1) or 1),

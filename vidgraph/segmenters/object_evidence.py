@@ -54,8 +54,9 @@ def _frames(graph: VideoGraph) -> list[Frame]:
     if has_region_features(graph):
         apart = wrong_merge_chance(regions_of(graph), shipped_layers()).astype(float)
     typical = value("area").mean()
-    look = [value("lab") * [0.06, 0.1, 0.1], value("lab_std") * 0.1]
-    look = np.column_stack([*look, 0.5 * graph.node_attributes.get("embedding", look[0])])
+    color = value("lab") * [0.06, 0.1, 0.1]
+    embedding = graph.node_attributes.get("embedding", color)
+    look = np.column_stack([color, 0.1 * value("lab_std"), 0.5 * embedding])
     place, flow = np.column_stack([value("x"), value("y")]) / zoom, value("flow") / zoom
     overlap = graph.edge_values("overlap", "temporal") * (
         0.2 + graph.edge_values("visible", "temporal")
@@ -79,10 +80,20 @@ def _frames(graph: VideoGraph) -> list[Frame]:
         beside = {s: rows.tocsr()[:, spans[s]] for s in (t - 1, t + 1) if 0 <= s < len(spans)}
         frames.append(
             Frame(
-                nodes, area / typical, look[nodes], place[nodes], flow[nodes], rim, edges, ties[here],
-                lengths, _geodesic(lengths, rim), segments[:, nodes], beside,
+                nodes=nodes,
+                area=area / typical,
+                look=look[nodes],
+                place=place[nodes],
+                flow=flow[nodes],
+                rim=rim,
+                edges=edges,
+                ties=ties[here],
+                lengths=lengths,
+                inland=_geodesic(lengths, rim),
+                segments=segments[:, nodes],
+                links=beside,
             )
-        )  # fmt: skip
+        )
     return frames
 
 
@@ -170,7 +181,7 @@ class Evidence:
                 np.full(len(gap), object_motion / (object_motion + 2)),
                 np.full(len(gap), was.any()),
                 np.sqrt(frame.area.clip(max=4)),
-                np.sqrt(_nearest(as_last, np.ones(len(was), bool), 4)),
+                np.sqrt(_nearest(as_last, np.ones(len(was), bool), 4)),  # How new it looks.
             ]
             found.append(np.array(rows, np.float32))
         return found

@@ -139,13 +139,13 @@ def _prune(graph: VideoGraph, weight: np.ndarray) -> np.ndarray:
     keep, temporal = graph.base.mask("spatial"), np.flatnonzero(graph.base.mask("temporal"))
     u, v = graph.edges[temporal].T
     forward = graph.frame[u] < graph.frame[v]
-    for end in (np.where(forward, u, v), np.where(forward, v, u)):
+    for end in np.where(forward, [u, v], [v, u]):
         keep[temporal[best_rows(end, -weight[temporal])]] = True
     return np.flatnonzero(keep)
 
 
 def _hierarchy(graph: VideoGraph, kept: np.ndarray, score: np.ndarray) -> MergeTree:
-    """Put levels round PGP's one: finer ones cut more tree edges, coarser ones join by mean score."""
+    """Add levels: finer ones cut more tree edges, and coarser ones join by mean score."""
     kept = kept[score[kept].argsort(kind="stable")]
     labels = components(graph.n_nodes, graph.edges[kept])
     regions = linkage_regions(graph, np.exp(score.clip(-20, 20))).merged(labels)

@@ -37,9 +37,9 @@ class Prompts:
             for row in best_rows(label, shared):
                 if label[row] not in label[most] and ids[label[row]]:
                     seeds[node[row]] = ids[label[row]]
-        for frame, y, x, label in self.points:
-            if (node := graph.node_at(frame, y, x)) >= 0:
-                seeds[node] = label
+        for frame, y, x, object_id in self.points:
+            if (clicked := graph.node_at(frame, y, x)) >= 0:
+                seeds[clicked] = object_id
         return seeds
 
 

@@ -67,7 +67,8 @@ def propagate(
     opened = source if isinstance(source, VideoGraph) else read_video(source)
     prompts = read_prompts(opened.shape[:3], masks, scribbles, points, background_id)
     if not isinstance(opened, VideoGraph):
-        opened = build_graph(opened, **{"n_superpixels": N_SUPERPIXELS} | graph_options)
+        graph_options.setdefault("n_superpixels", N_SUPERPIXELS)
+        opened = build_graph(opened, **graph_options)
     return _propagate(opened, prompts.seeds(opened))
 
 

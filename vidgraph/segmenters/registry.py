@@ -131,7 +131,7 @@ def make_job(method: str | Segmenter = DEFAULT_METHOD, **parameters: Any) -> Job
 def named_jobs(methods: Iterable[Any] | Mapping[str, Any]) -> dict[str, Job]:
     """Check names, segmenter objects and (method, parameters) pairs, and give each a label."""
     methods = [methods] if isinstance(methods, str) else methods
-    jobs = {}
+    jobs: dict[str, Job] = {}
     for entry in methods:
         given = methods[entry] if isinstance(methods, Mapping) else entry
         method, parameters = given if isinstance(given, tuple) else (given, {})

@@ -167,7 +167,7 @@ class Segmentation:
         return summaries.segment_table(self.region_graph())
 
     def position_table(self) -> dict[str, np.ndarray]:
-        """Return a row per segment and frame: ``area``, ``y``, ``x``, ``source_frame``, ``time``."""
+        """Return a row per segment and frame: ``area``, ``y``, ``x``, and source frame and time."""
         return summaries.position_table(self.graph, self.labels)
 
     def region_graph(self) -> VideoGraph:
@@ -175,10 +175,11 @@ class Segmentation:
         return summaries.region_graph(summaries.as_pieces(self.graph), self.labels)
 
     def __repr__(self) -> str:
-        return (
-            f"<Segmentation: {self.n_segments:,} segments of {self.graph.n_nodes:,} nodes, "
-            f"{'nested levels' if self.nested else 'levels not nested' if self.can_cut else 'one level'}>"
+        levels = (
+            f"levels {'nest' if self.nested else 'do not nest'}" if self.can_cut else "one level"
         )
+        counts = f"{self.n_segments:,} segments of {self.graph.n_nodes:,} nodes"
+        return f"<Segmentation: {counts}, {levels}>"
 
     def _repr_html_(self) -> str:
         table = self.segment_table()

@@ -138,7 +138,7 @@ class FolderSource(Source):
             upright = ImageOps.exif_transpose(image)
             if upright.mode.startswith("I"):
                 return np.asarray(upright).astype(np.uint16)[..., None]
-            return np.atleast_3d(upright.convert("L" if _is_grey(upright) else "RGB"))
+            return np.atleast_3d(np.asarray(upright.convert("L" if _is_grey(upright) else "RGB")))
 
 
 def _is_grey(image: Image.Image) -> bool:

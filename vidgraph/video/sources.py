@@ -97,7 +97,9 @@ class ArraySource(Source):
             raise InputError(f"{name}: expected pixel values, got {array.shape} {array.dtype}")
         missing = "".join(axis for axis in "TZYXC" if axis not in order)
         array = array.reshape(array.shape + (1,) * len(missing))
-        self._array = array.transpose([(order + missing).index(axis) for axis in "TZYXC"])
+        self._array: np.ndarray = array.transpose(
+            [(order + missing).index(axis) for axis in "TZYXC"]
+        )
         self.name, self.length_hint = name, len(self._array)
         self._z = self._choose_plane(z)
         self._channels = self._choose_channels(channels, "S" in axes)

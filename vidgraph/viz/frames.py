@@ -91,7 +91,8 @@ def graph(
     colors: Any = "white" if nodes is None else _scalars(graph, nodes)[shown]
     size = 300 if small else 5 if nodes is None else 16
     ax.scatter(
-        *place[shown].T,
+        place[shown, 0],
+        place[shown, 1],
         size,
         colors,
         edgecolors="black",
@@ -134,7 +135,7 @@ def distance_field(
     metric: str = "geodesic",
     ax: Axes | None = None,
 ) -> Axes:
-    """Paint the "geodesic" or "minimax" distance from a node on its frame, and a path to `target`."""
+    """Paint the "geodesic" or "minimax" distance from a node, and the path to `target`."""
     options: dict[str, Any] = {"weight": weight, "metric": metric, "kind": "spatial"}
     ax = values(graph, distances_from(graph, source, **options), int(graph.frame[source]), ax=ax)
     if target is not None:
