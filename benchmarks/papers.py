@@ -47,10 +47,12 @@ def main():
     parser.add_argument("paper", choices=SETS)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--sets", nargs="+", help="by default both of the paper's")
     arguments = parser.parse_args()
     if arguments.paper == "le2016":
         histogram_figures(arguments.output)
-    for name, options in SETS[arguments.paper].items():
+    for name in arguments.sets or SETS[arguments.paper]:
+        options = SETS[arguments.paper][name]
         for preset in (key for key in PRESETS if key.startswith(arguments.paper)):
             report = vg.benchmark(
                 vg.read_dataset(name, arguments.data / name, **options), **PRESETS[preset]

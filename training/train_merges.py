@@ -23,7 +23,7 @@ PAIRS_PER_STAGE = 150
 
 def example(frames, truths):
     """Return a clip's regions, and for each annotator how many voxels each has of each id."""
-    graph = vg.build_graph(frames)
+    graph = vg.build_graph(frames, quality=1)  # It scores better than at the default, even there.
     votes = []
     for truth in truths:
         node, region, count = count_pairs(graph.pixels.node_map, truth)

@@ -14,7 +14,7 @@ _HISTOGRAMS: dict[str, Any] = {
     " + 2D, motion": {"motion": True},
     " + 2D, pyramid": {"pyramid": True},
 }
-_LEVELS = (400, 200, 100, 50, 20, 10, 5)
+_LEVELS = (400, 100, 50, 20, 8)
 _ORACLE = {"oracle": Oracle(MSPMRF.graph_options)}
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -54,7 +54,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "no edges": ("msp-mrf", {"cues": ()}),
             **_ORACLE,
         },
-        "counts": _LEVELS[2:],
+        "counts": _LEVELS[1:],
         "precision_recall": True,
     },
 }

@@ -54,7 +54,7 @@ class PGP(Method):
     n_subvolumes: int = 4
     fit: str = "least-squares"
     split: bool = True
-    margin: float = 0.3
+    margin: float = 0.46
 
     def __post_init__(self) -> None:
         super().__post_init__()
