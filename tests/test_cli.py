@@ -93,8 +93,10 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "numba", "cv2", "scipy", "matplotlib"} & set(loaded.split())
 
 
-def test_every_public_name_has_a_docstring():
-    assert all(getattr(vg, name).__doc__ for name in vg.__all__)
+def test_every_public_name_loads_and_has_a_docstring():
+    # A new process, because names load lazily and earlier tests have loaded most.
+    script = "import vidgraph as vg; assert all(getattr(vg, n).__doc__ for n in vg.__all__)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -1,4 +1,4 @@
-from . import algorithms as algorithms
+from . import plot as plot
 from .algorithms.merge_tree import MergeTree as MergeTree
 from .algorithms.potts import minimize_potts as minimize_potts
 from .algorithms.spectral import spectral_embedding as spectral_embedding
@@ -50,6 +50,5 @@ from .support.parallel import progress as progress
 from .video.clip import Video as Video
 from .video.clip import read_video as read_video
 from .video.masks import read_labels as read_labels
-from .viz import plot as plot
 from .viz.explorer import write_explorer as write_explorer
 from .viz.player import play as play

@@ -26,7 +26,7 @@ from vidgraph.support.parallel import progress, stream, track
 from vidgraph.video.clip import Video, VideoLike, read_video
 from vidgraph.viz.overlay import overlay
 
-WINDOW = 80
+WINDOW, OVERLAP = 80, 4
 _WINDOW_BYTES = 600 * 2**20  # of source frames
 
 
@@ -55,7 +55,7 @@ def segment_long(
     method: str | Segmenter = DEFAULT_METHOD,
     *,
     window: int | None = None,
-    overlap: int = 2,
+    overlap: int | None = None,
     **parameters: Any,
 ) -> LongResult:
     """Segment a video of any length to disk, in bounded memory.
@@ -71,8 +71,9 @@ def segment_long(
     method : str or Segmenter
     window : int, optional
         Frames at a time; by default 80, or fewer for very large frames.
-    overlap : int
-        The frames that neighbouring windows share, on which ids are matched.
+    overlap : int, optional
+        The frames that neighbouring windows share, on which ids are matched; by default 4, or
+        a quarter of a short window.
     **parameters
         As for `segment`; ``n_segments`` counts per window.
 
@@ -87,13 +88,14 @@ def segment_long(
     check_count("the number of outputs", len(outputs))
     for path in outputs:
         check_result_path(path, video.source.path)
-    check_count("overlap", overlap)
     if window is None:
         frame_bytes = (
             video.size[0] * video.size[1] * video.source.frame_shape[2] * video.dtype.itemsize
         )
-        window = max(min(WINDOW, _WINDOW_BYTES // frame_bytes), 3 * overlap)
-    check_count("window", window, 2 * overlap)
+        window = max(min(WINDOW, _WINDOW_BYTES // frame_bytes), 4)
+    check_count("window", window, 2)
+    overlap = max(min(OVERLAP, window // 4), 1) if overlap is None else overlap
+    check_count("overlap", overlap, 1, window // 2)
 
     spans = window_spans(len(video), window, overlap)
     record = make_record(

@@ -10,7 +10,8 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.result import Segmentation
 
 _SMALLEST_SHARE = 0.03  # of a segment, for an earlier id inside it to live on
-_EMERGING = 0.3  # A segment this much smaller on the shared frames than later is something new.
+_DISTINCT = 0.3  # The mean `distance` along a border that is surely an object's.
+_EMERGING = 0.5  # A segment this much smaller on the shared frames than later is something new.
 
 
 def carry_ids(result: Segmentation, before: np.ndarray, last_id: int) -> np.ndarray:
@@ -64,8 +65,8 @@ def _inherit(graph: VideoGraph, segment: np.ndarray, before: np.ndarray) -> np.n
     main_id[seg[main]] = names[name[main]]
     ids = np.where(found[2] >= 0, names[seed_name[found[2].clip(0)]], main_id[segment])
 
-    # Several segments may now share an id. Of those that are not its main heir, the emerging
-    # ones part from it, then those most unlike it, until the window has its own count again.
+    # Several segments may now share an id. Of those that are not its main heir, the emerging and
+    # the distinct part from it, then those most unlike it, until the window has its own count again.
     spare = main_id > 0
     spare[seg[heir & kept]] = False
     volume = sum_rows(segment, graph.node_values("area"), n) / graph.pixels.zoom.prod()
@@ -73,7 +74,9 @@ def _inherit(graph: VideoGraph, segment: np.ndarray, before: np.ndarray) -> np.n
     parting = spare & (then / len(before) < _EMERGING * volume / frames)
     inner = ~inside & (ids[u] == ids[v])
     ends, weights = segment[graph.edges[inner].T.ravel()], np.tile(contact(graph)[inner], 2)
-    unlike = mean_rows(ends, np.tile(distance[inner], 2), n, weights) * volume**0.2
+    unlike = mean_rows(ends, np.tile(distance[inner], 2), n, weights)
+    parting |= spare & (unlike > _DISTINCT)
+    unlike *= volume**0.2
     later = graph.frame >= len(before)
     count = len(np.unique(ids[later & (ids > 0)])) + (main_id == 0).sum() + parting.sum()
     ranked = np.flatnonzero(spare & ~parting)
