@@ -18,7 +18,7 @@ import vidgraph as vg
 class ShortEdges:
     """Keep the shortest edges, and call each connected piece a segment."""
 
-    keep: float = 0.7
+    keep: float = 0.4
 
     def segment(self, graph):
         lengths = graph.to_scipy("distance")

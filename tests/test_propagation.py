@@ -27,6 +27,8 @@ def test_clicks_and_scribbles(scene):
     graph, truth = scene
     points = [(0, *centre(truth[0] == i), i) for i in (7, 255, 1000)]
     assert vg.evaluate_masks(vg.propagate(graph, points=points), truth)["j"] > 0.85
+    alone = vg.propagate(graph, points=points[:1])
+    assert vg.evaluate_masks(alone, truth * (truth == 7))["j"] > 0.85
     strokes = np.zeros_like(truth[0])
     strokes[5, 20:200] = 9
     for _, y, x, i in points:

@@ -28,5 +28,8 @@ def run_demo(folder: PathLike) -> tuple[dict[str, float], list[Path]]:
         encode_video(file, video, video.fps)
     write_result(result, labels, video)
     write_result(result, movie, video)
-    save_figure(contact_sheet({"coarse": result.cut(5), "fine": result.cut(50)}, n_frames=5), sheet)
+    save_figure(
+        contact_sheet({"coarse level": result.cut(5), "fine level": result.cut(50)}, n_frames=5),
+        sheet,
+    )
     return evaluate(result, sample_truth(), video), [clip, labels, movie, sheet]

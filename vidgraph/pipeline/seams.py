@@ -66,7 +66,7 @@ def _inherit(graph: VideoGraph, segment: np.ndarray, before: np.ndarray) -> np.n
     ids = np.where(found[2] >= 0, names[seed_name[found[2].clip(0)]], main_id[segment])
 
     # Several segments may now share an id. Of those that are not its main heir, the emerging and
-    # the distinct part from it, then those most unlike it, until the window has its own count again.
+    # the distinct part from it, then those most unlike it, until the window has its own count.
     spare = main_id > 0
     spare[seg[heir & kept]] = False
     volume = sum_rows(segment, graph.node_values("area"), n) / graph.pixels.zoom.prod()

@@ -99,5 +99,15 @@ def _claims(graph: VideoGraph, frame: Frame, marks: np.ndarray) -> np.ndarray:
     late = joins(np.flatnonzero(marks > 0))[frame.rim]
     rim = frame.rim[(late >= np.median(late)) & (late > 0)] if len(late) else frame.rim
     background = np.union1d(np.flatnonzero(marks == 0), rim)
-    others = [joins(np.flatnonzero(marks == label)) for label in range(1, marks.max() + 1)]
-    return np.argmin([joins(background), *others], axis=0)
+    times = np.array(
+        [joins(background)]
+        + [joins(np.flatnonzero(marks == label)) for label in range(1, marks.max() + 1)]
+    )
+    claims, heights = times.argmin(axis=0), np.sqrt(np.append(0, tree.heights))
+    for label in np.unique(claims[claims > 0]):
+        # Objects may join each other before the background, so take the longest-lived region.
+        end = min(times[label, claims != label].min(initial=np.inf), len(tree.merges))
+        steps = np.append(np.unique(times[label, (claims == label) & (times[label] <= end)]), end)
+        lasting = steps[np.diff(heights[steps.astype(int)]).argmax()]
+        claims[(claims == label) & (times[label] > lasting)] = 0
+    return claims

@@ -224,7 +224,7 @@ def time_slice(
 def side_by_side(
     results: Mapping[str, Segmentation], frames: Sequence[int] = (0,), *, axes: Any = None
 ) -> np.ndarray:
-    """Draw the frames in the top row and a row for each result below, and return their axes."""
+    """Draw the frames in the top row and a row and count for each result; return the axes."""
     graph = next(iter(results.values())).graph
     grid = grid_or_new(axes, 1 + len(results), len(frames), _panel(graph))
     for ax, t in zip(grid[0], frames, strict=True):
@@ -232,7 +232,7 @@ def side_by_side(
     for row, (name, result) in zip(grid[1:], results.items(), strict=True):
         for ax, picture in zip(row, result_pictures(result, frames), strict=True):
             _show(ax, picture, None)
-        row[0].set_ylabel(f"{name}\n{result.n_segments:,} segments", fontsize=9, parse_math=False)
+        row[0].set_ylabel(f"{name}\n({result.n_segments:,})", fontsize=9, parse_math=False)
     return grid
 
 
