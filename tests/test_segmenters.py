@@ -71,11 +71,8 @@ def test_an_attribute_made_from_the_truth_helps(method, own_graph):
     region = 1 + (graph.node_values("x") + graph.node_values("y")) // 50
     graph.set_edge_values("oracle", graph.node_distance(region) > 0)
     truth = graph.paint(region.astype(int))
-    data = {"data": "agglomerative", "n_labels": 60} if method == "msp-mrf" else {}
     plain, helped = (
-        vg.evaluate(vg.segment(graph, method, n_segments=15, attributes=extra, **data), truth)[
-            "acc"
-        ]
+        vg.evaluate(vg.segment(graph, method, n_segments=15, attributes=extra), truth)["acc"]
         for extra in ({}, {"oracle": 5})
     )
     assert helped > plain + 3

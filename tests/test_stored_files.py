@@ -1,0 +1,24 @@
+"""Files in each released format keep opening. Add new ones beside them; never remake these."""
+
+from pathlib import Path
+
+import numpy as np
+
+import vidgraph as vg
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_graph_format_1():
+    graph = vg.load_graph(STORED / "graph_v1.h5")
+    assert (graph.n_nodes, graph.shape) == (12, (2, 24, 36))
+    assert graph.edge_sets["far"].values("gap").tolist() == [2.5]
+    assert (np.bincount(graph.paint(np.arange(12)).ravel()) == graph.node_values("area")).all()
+    assert vg.segment(graph, n_segments=3).n_segments == 3
+
+
+def test_labels_format_1():
+    labels = vg.read_labels(STORED / "labels_v1.h5")
+    assert (labels == vg.read_labels(STORED / "labels_v1.npz")).all()
+    regions = vg.load_graph(STORED / "labels_v1.h5")
+    assert np.bincount(labels.ravel()).tolist() == [0, *regions.node_values("volume")]
