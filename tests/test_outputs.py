@@ -88,3 +88,20 @@ def test_bad_outputs_are_refused_before_the_work(tmp_path, frames, cli, monkeypa
         assert status == 1
         assert message in errors[0]
     assert (tifffile.imread(source) == frames).all()
+
+
+@pytest.mark.parametrize("name", ["graph.h5", "r.h5", "r.mp4", "r.npz", "r.tif"])
+def test_a_full_disk_is_one_error(graph, tmp_path, name):
+    resource = pytest.importorskip("resource")
+    result, before = vg.segment(graph), resource.getrlimit(resource.RLIMIT_FSIZE)
+    write = graph.save if name == "graph.h5" else lambda path: vg.write_result(result, path)
+    write(tmp_path / name)
+    whole = (tmp_path / name).read_bytes()
+    for room in (100, len(whole) // 2):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+        try:
+            with pytest.raises(vg.VidgraphError, match=f"{name}: cannot write"):
+                write(tmp_path / name)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [whole]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import vidgraph as vg
 
-without_gco = not importlib.util.find_spec("gco") and not os.environ.get("CI")
+without_gco = not importlib.util.find_spec("gco") and not os.environ.get("VIDGRAPH_TEST_ALL")
 solvers = pytest.mark.parametrize(
     "solver",
     ["maxflow", pytest.param("gco", marks=pytest.mark.skipif(without_gco, reason="no gco extra"))],

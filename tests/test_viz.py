@@ -65,7 +65,7 @@ def test_notebook_views(own_graph):
 
 def test_explorer_in_a_browser(frames, tmp_path, cli):
     browser = shutil.which("chromium")
-    if not browser and not os.environ.get("CI"):
+    if not browser and not os.environ.get("VIDGRAPH_TEST_ALL"):
         pytest.skip("chromium is not on PATH")
     from playwright.sync_api import sync_playwright
 

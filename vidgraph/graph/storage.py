@@ -16,7 +16,7 @@ from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support import limits
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic, reading
+from vidgraph.support.files import NativeOutput, PathLike, atomic, reading
 
 if TYPE_CHECKING:
     from vidgraph.graph.core import VideoGraph
@@ -27,8 +27,8 @@ FORMAT_VERSION = 1
 
 @contextmanager
 def new_hdf5(path: Path) -> Iterator[h5py.File]:
-    """Create an HDF5 file through Python's own file object, so that a full disk raises OSError."""
-    with open(path, "w+b") as raw, h5py.File(raw, "w") as file:
+    """Create an HDF5 file on which a full disk raises OSError."""
+    with NativeOutput(path) as raw, h5py.File(raw, "w") as file:
         yield file
 
 

@@ -6,7 +6,7 @@ from vidgraph.evaluation.metrics import evaluate
 from vidgraph.pipeline.outputs import check_result_path, write_result
 from vidgraph.pipeline.sample import sample_clip, sample_truth
 from vidgraph.segmenters.registry import segment
-from vidgraph.support.files import PathLike, atomic, check_output
+from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output
 from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet
 from vidgraph.viz.overlay import encode_video
@@ -24,7 +24,7 @@ def run_demo(folder: PathLike) -> tuple[dict[str, float], list[Path]]:
     check_result_path(labels)
     video = sample_clip()
     result = segment(video, n_segments=N_SEGMENTS)
-    with atomic(clip) as scratch, open(scratch, "wb") as file:
+    with atomic(clip) as scratch, NativeOutput(scratch) as file:
         encode_video(file, video, video.fps)
     write_result(result, labels, video)
     write_result(result, movie, video)

@@ -19,7 +19,7 @@ from vidgraph.pipeline.tables import rows_of, write_csv
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.summaries import segment_table
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic, check_output
+from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output
 from vidgraph.support.parallel import stream, track
 from vidgraph.video.clip import Video, VideoLike, read_video
 from vidgraph.video.masks import LABELS_FORMAT_VERSION
@@ -134,7 +134,7 @@ def _masks(path: Path, labels: LabelStream) -> None:
 
 
 def _movie(path: Path, labels: LabelStream) -> None:
-    with open(path, "wb") as file:
+    with NativeOutput(path) as file:
         pictures = track(labels.pictures(), "encoding", labels.shape[0])
         encode_video(file, pictures, labels.fps, json.dumps(labels.record))
 

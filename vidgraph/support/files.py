@@ -1,11 +1,13 @@
 """Writes that either finish or leave nothing behind."""
 
+import io
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from vidgraph.support.errors import InputError, VidgraphError
 
@@ -61,6 +63,38 @@ def atomic(path: PathLike) -> Iterator[Path]:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
             _unfinished.discard(scratch)
+
+
+class NativeOutput(io.FileIO):
+    """A new file for HDF5 or FFmpeg to write, which holds back a failure until it is closed.
+
+    Either library may crash when a write fails under it, as on a full disk.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+        self._failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and not self._failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._failure = error
+            return size or 0
+
+    def __exit__(self, *raised: Any) -> None:
+        self.close()
+        if self._failure:
+            raise self._failure
 
 
 def write_text(path: PathLike, text: str) -> None:
