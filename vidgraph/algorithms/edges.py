@@ -62,5 +62,7 @@ def spanning_tree(n_nodes: int, edges: np.ndarray, weights: np.ndarray) -> np.nd
     """
     order = np.argsort(weights, kind="stable")
     # SciPy drops zero weights, so it is given ranks, which also say which edges it kept.
-    ranks = csr_array((np.arange(1.0, len(order) + 1), tuple(edges[order].T)), (n_nodes, n_nodes))
+    ranks = csr_array(
+        (np.arange(1.0, len(order) + 1), tuple(edges[order].T.astype(np.int32))), (n_nodes, n_nodes)
+    )
     return order[np.sort(csgraph.minimum_spanning_tree(ranks).data).astype(int) - 1]

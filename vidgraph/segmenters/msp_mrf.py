@@ -197,7 +197,7 @@ def label_costs(likelihood: sparse.csr_array, edges: np.ndarray) -> sparse.csr_a
     """Return 1 minus the likelihood, for the labels in each node and those that lead near it."""
     n = likelihood.shape[0]
     leading = sparse.csr_array(
-        (np.ones(n), (np.arange(n), likelihood.argmax(axis=1))), likelihood.shape
+        (np.ones(n), (np.arange(n), likelihood.argmax(axis=1).ravel())), likelihood.shape
     )
     allowed = (likelihood + adjacency(n, edges) @ leading) > 0
     costs = 2.0 * allowed - likelihood  # Shifted, because a sparse sum drops zeros.

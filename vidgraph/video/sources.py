@@ -107,7 +107,7 @@ class ArraySource(Source):
         self.layout = {"axes": axes, "channels": self._channels, "z": str(self._z)}
         self.frame_shape = (*self._array.shape[2:4], len(self._channels))
         # OpenCV resizes only these types.
-        native = array.dtype.newbyteorder("=")
+        native = np.dtype(array.dtype.type)
         kept = native in (np.uint8, np.uint16, np.int16, np.float32, np.float64)
         self.dtype = native if kept else np.dtype(np.float32 if native.itemsize < 4 else np.float64)
 
