@@ -140,7 +140,7 @@ def test_subgraph(graph):
 @pytest.mark.parametrize("directed", [False, True])
 def test_round_trips(graph, directed, tmp_path):
     graph = graph.subgraph(range(2))
-    graph.set_node_values("flag", graph.node_values("area") > 50)
+    graph.set_node_values('<"flag"> & ü', graph.node_values("area") > 50)
     graph.set_node_values("big", np.arange(graph.n_nodes) + 2**60)
     graph.set_edge_values("zero", np.zeros(graph.n_edges))
     graph.set_edge_values("pair", graph.edges_of("temporal") > 9, role="other", kind="temporal")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.histograms import pair_distances
-from vidgraph.graph import exchange, pooling, storage, tables
+from vidgraph.graph import exchange, graphml, pooling, storage, tables
 from vidgraph.graph.attributes import EdgeAttribute, EdgeSet, checked_values
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support import limits
@@ -330,7 +330,7 @@ class VideoGraph:
 
     def to_graphml(self, path: PathLike, directed: bool = False) -> None:
         """Write GraphML, in which Gephi finds ``x``, ``y`` and the affinity as ``weight``."""
-        exchange.to_graphml(self, path, directed)
+        graphml.write_graphml(self, path, directed)
 
     def save(self, path: PathLike) -> None:
         """Write the graph, pixels included, to one HDF5 file that `load_graph` reads."""

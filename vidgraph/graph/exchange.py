@@ -1,4 +1,4 @@
-"""To and from networkx and igraph, and to GraphML.
+"""To and from networkx and igraph.
 
 Attributes travel as plain Python scalars, one per column. A JSON note on the graph records
 their shapes, types, roles and kinds, so that they come back as they were.
@@ -17,7 +17,6 @@ from vidgraph.graph import tables
 from vidgraph.graph.attributes import KINDS, RESERVED
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic
 
 if TYPE_CHECKING:
     import igraph
@@ -35,7 +34,8 @@ def default_role(name: str, otherwise: str) -> str:
     return name if name in ("distance", "affinity") else otherwise
 
 
-def _note(graph: VideoGraph) -> str:
+def note_of(graph: VideoGraph) -> str:
+    """Describe the attributes, as JSON."""
     nodes = {name: [v.shape[1:], v.dtype.str] for name, v in graph.node_attributes.items()}
     edges = {
         name: [a.values.shape[1:], a.values.dtype.str, a.role, a.kind]
@@ -44,11 +44,12 @@ def _note(graph: VideoGraph) -> str:
     return json.dumps({"format_version": FORMAT_VERSION, "nodes": nodes, "edges": edges})
 
 
-def _node_columns(graph: VideoGraph) -> Columns:
+def node_columns_of(graph: VideoGraph) -> Columns:
+    """Return the node attributes as lists of scalars."""
     return {name: column.tolist() for name, column in tables.flatten(graph.node_attributes).items()}
 
 
-def _edge_columns(graph: VideoGraph, directed: bool) -> tuple[list, Columns]:
+def edge_columns_of(graph: VideoGraph, directed: bool) -> tuple[list, Columns]:
     """Return the pairs and their columns, with None where an attribute is not defined."""
     pairs, rows = graph.edges, np.arange(graph.n_edges)
     if directed:
@@ -79,9 +80,9 @@ def to_networkx(graph: VideoGraph, directed: bool) -> networkx.Graph:
     import networkx
 
     result = networkx.DiGraph() if directed else networkx.Graph()
-    result.graph[NOTE] = _note(graph)
-    result.add_nodes_from(enumerate(_records(_node_columns(graph))))
-    pairs, columns = _edge_columns(graph, directed)
+    result.graph[NOTE] = note_of(graph)
+    result.add_nodes_from(enumerate(_records(node_columns_of(graph))))
+    pairs, columns = edge_columns_of(graph, directed)
     result.add_edges_from(
         (*pair, data) for pair, data in zip(pairs, _records(columns), strict=True)
     )
@@ -92,23 +93,10 @@ def to_igraph(graph: VideoGraph, directed: bool) -> igraph.Graph:
     """See `VideoGraph.to_igraph`."""
     import igraph
 
-    pairs, columns = _edge_columns(graph, directed)
+    pairs, columns = edge_columns_of(graph, directed)
     return igraph.Graph(
-        graph.n_nodes, pairs, directed, {NOTE: _note(graph)}, _node_columns(graph), columns
+        graph.n_nodes, pairs, directed, {NOTE: note_of(graph)}, node_columns_of(graph), columns
     )
-
-
-def to_graphml(graph: VideoGraph, path: PathLike, directed: bool) -> None:
-    """See `VideoGraph.to_graphml`."""
-    import networkx
-
-    exported = to_networkx(graph, directed)
-    if "weight" not in graph.edge_attributes:
-        weights = networkx.get_edge_attributes(exported, "affinity")
-        networkx.set_edge_attributes(exported, weights, "weight")
-    # igraph's writer is faster, but rounds floats and turns integers into them.
-    with atomic(path) as scratch:
-        networkx.write_graphml(exported, scratch, prettyprint=False)
 
 
 def from_networkx(
