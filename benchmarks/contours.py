@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 
 import vidgraph as vg
-from vidgraph.evaluation.precision_recall import Curve, contour_counts, suppress_non_maxima
+from vidgraph.evaluation.contours import contour_counts, suppress_non_maxima
+from vidgraph.evaluation.precision_recall import Curve
 
 
 def score(method, thresholds, case):

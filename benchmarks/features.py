@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import matplotlib
@@ -19,7 +20,7 @@ from PIL import Image
 
 import vidgraph as vg
 from vidgraph.pipeline.tables import markdown
-from vidgraph.viz.overlay import encode_video
+from vidgraph.video.encoding import encode_video
 
 SIZE = (180, 320)
 
@@ -28,6 +29,57 @@ def draw(plot, *arguments):
     plot(*arguments)
     pyplot.gcf().canvas.draw()
     pyplot.close()
+
+
+def exchange_calls(graph):
+    for export in (graph.to_networkx, graph.to_igraph, graph.to_scipy):
+        yield export.__name__, export
+    yield "from_networkx", partial(vg.VideoGraph.from_networkx, graph.to_networkx())
+    yield "from_igraph", partial(vg.VideoGraph.from_igraph, graph.to_igraph())
+
+
+def algorithm_calls(graph, frames):
+    affinity, times = graph.edge_values("affinity"), range(graph.n_frames)
+    costs = np.abs(graph.node_values("lab")[:, :1] - np.linspace(0, 100, 8)) / 50
+    yield "detect_boundaries", lambda: list(map(vg.detect_boundaries, frames))
+    yield (
+        "frame_distances",
+        lambda: [vg.frame_distances(graph, t, weight="boundary") for t in times],
+    )
+    yield "fit_weibull", lambda: vg.fit_weibull(graph.edge_values("color"))
+    yield (
+        "spectral_embedding",
+        lambda: vg.spectral_embedding(graph.n_nodes, graph.edges, affinity, 7),
+    )
+    yield "minimize_potts", lambda: vg.minimize_potts(costs, graph.edges, affinity)
+
+
+def plot_arguments(graph, result, clip):
+    spectral = vg.segment(graph, "spectral")
+    report = vg.benchmark([clip], counts=(10, 50), precision_recall=True)
+    potts = np.eye(2)[[0, 1, 0]], [(0, 1), (1, 2)], [1, 2]
+    vg.geodesic_histograms(graph)
+    return {
+        "graph": [graph],
+        "values": [graph, "area"],
+        "distance_field": [graph, 0, 9],
+        "geodesic_histogram": [graph, 0],
+        "histogram_bin": [graph, 0, 1],
+        "histogram_similarity": [graph, 0, 1],
+        "segments": [result],
+        "dendrogram": [result],
+        "time_slice": [result],
+        "side_by_side": [{"default": result, "spectral": spectral}],
+        "eigenvectors": [spectral],
+        "eigengap": [spectral.details["eigenvalues"]],
+        "laplacian": [graph.subgraph(0)],
+        "weibull": [vg.fit_weibull(graph.edge_values("color"))],
+        "cut_network": potts,
+        "expansion_move": [*potts, [0, 1, 0], 1],
+        "energy": [vg.minimize_potts(*potts).energies],
+        "score_by_count": [report.summary],
+        "precision_recall": [report.curves["agglomerative"]],
+    }
 
 
 def api_calls(movie, truth, folder):
@@ -53,8 +105,7 @@ def api_calls(movie, truth, folder):
         yield f"segment, {method}", lambda m=method: vg.segment(frames, m, n_segments=50)
     yield "cut and volume", lambda: result.cut(20).volume()
     yield "tables", lambda: (result.segment_table(), result.position_table(), graph.edge_table())
-    for export in (graph.to_networkx, graph.to_igraph, graph.to_scipy):
-        yield export.__name__, export
+    yield from exchange_calls(graph)
     yield "to_graphml", lambda: graph.to_graphml(folder / "g.graphml")
     yield "save", lambda: graph.save(folder / "g.h5")
     yield "load_graph", lambda: vg.load_graph(folder / "g.h5")
@@ -63,10 +114,11 @@ def api_calls(movie, truth, folder):
     yield "evaluate", lambda: vg.evaluate(result, truth, frames)
     clip = vg.Clip("clip", vg.read_video(frames), [truth], np.arange(len(truth)))
     yield "benchmark with BPR and VPR", lambda: vg.benchmark([clip], precision_recall=True)
-    yield "plot.graph", lambda: draw(vg.plot.graph, graph)
-    yield "plot.distance_field", lambda: draw(vg.plot.distance_field, graph, 0, 9)
-    for plot in (vg.plot.segments, vg.plot.dendrogram, vg.plot.time_slice):
-        yield f"plot.{plot.__name__}", lambda p=plot: draw(p, result)
+    yield "evaluate_masks", lambda: vg.evaluate_masks(result.volume() % 4, truth - 1)
+    yield from algorithm_calls(graph, frames)
+    for plot, arguments in plot_arguments(graph, result, clip).items():
+        yield f"plot.{plot}", lambda p=plot, a=arguments: draw(getattr(vg.plot, p), *a)
+    yield "play", lambda: vg.play(result)
     yield "write_explorer", lambda: vg.write_explorer(result, folder / "page.html")
     yield "propagate", lambda: vg.propagate(frames, {0: truth[0] - 1})
     yield "segment_long", lambda: vg.segment_long(movie, folder / "long.h5", window=40)
@@ -82,6 +134,8 @@ def commands(folder):
         "propagate in/clip.mp4 --mask 0 mask.png -o r.h5",
         "compare in/clip.mp4",
         "batch in -o out",
+        "benchmark chen set",
+        "demo",
     ):
         command = [sys.executable, "-m", "vidgraph", *line.split()]
         yield (
@@ -99,6 +153,10 @@ def time_all(n_frames, with_commands=True):
             encode_video(file, vg.sample_clip(n_frames, SIZE), 25)
         np.save(folder / "truth.npy", truth)
         Image.fromarray(truth[0] - 1).save(folder / "mask.png")
+        for kind, images in (("frames", vg.read_video(movie)), ("truth", truth)):
+            (folder / "set" / kind / "clip").mkdir(parents=True)
+            for t, image in enumerate(images):
+                Image.fromarray(image).save(folder / "set" / kind / "clip" / f"{t}.png")
         for calls in (api_calls(movie, truth, folder), commands(folder) if with_commands else ()):
             for label, call in calls:
                 start = time.perf_counter()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import vidgraph as vg
 from vidgraph.pipeline.tables import markdown
-from vidgraph.viz.overlay import encode_video
+from vidgraph.video.encoding import encode_video
 
 
 def measure(source, n_frames, folder):

@@ -51,7 +51,7 @@ def stage_table(video):
             "DIS at its fastest",
         ),
         "scene cuts": (
-            lambda: is_scene_cut(first, second, pixels.forward[0]),
+            lambda: is_scene_cut(first, second),
             1,
             one_pass,
             "one pass",

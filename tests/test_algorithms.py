@@ -144,3 +144,17 @@ def test_supervoxels_equal_a_plain_implementation():
     found = supervoxels(list(rgb), np.zeros((2, 18, 18, 2), np.float32), np.ones(2, bool))
     assert found.max() > 1
     assert same_partition(found, [voxels.index(sets[p]) for p in voxels])
+
+
+def test_tied_merges_are_averaged_too():
+    graph = vg.VideoGraph.from_edges([(0, 1), (0, 2), (1, 2)], distance=[1, 100, 1])
+    assert vg.segment(graph, size_power=0).linkage()[:, 2].tolist() == [1, 50.5]
+
+
+@pytest.mark.parametrize(
+    ("merges", "heights"),
+    [([(0, 1), (3, 2)], [1, 2]), ([(0, 1), (1, 0)], [1, 2]), ([(0, 1), (1, 2)], [2, 1])],
+)
+def test_a_wrong_tree_is_refused(merges, heights):
+    with pytest.raises(vg.InputError):
+        vg.MergeTree(3, np.array(merges), np.array(heights))

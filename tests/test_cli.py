@@ -71,6 +71,7 @@ def test_methods_and_compare(clip_file, truth, tmp_path, cli):
         "-p nope=1",
         "-p size_power=x",
         "-p oops",
+        "-p window=4",
         "--stride 0",
         "--start 99",
         "--scale -1",

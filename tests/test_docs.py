@@ -44,10 +44,11 @@ def test_lesson_and_solution(lesson, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_samples(page, cli):
-    Path("demo").mkdir()
+    Path("demo").mkdir()  # A shorter stand-in for what `vidgraph demo` writes.
+    Path("demo/contact_sheet.png").touch()
     write_movie("demo/clip.mp4", np.asarray(vg.sample_clip(6)))
-    np.save("truth.npy", vg.sample_truth(6))
-    Image.fromarray(vg.sample_truth(1)[0] - 1).save("mask.png")
+    np.save("demo/truth.npy", vg.sample_truth(6))
+    Image.fromarray(vg.sample_truth(1)[0] - 1).save("demo/mask.png")
     names = {"__name__": "__main__"}
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S):
         if language == "python":

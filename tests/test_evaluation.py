@@ -10,6 +10,7 @@ from scipy.io import loadmat, savemat
 
 import vidgraph as vg
 from vidgraph.evaluation import precision_recall as pr
+from vidgraph.evaluation.contours import contour_counts
 
 LIBSVX = {
     "bus": (46.472513, 20.235603, 77.523817, 40.549542, 54.106976, 11.383314),
@@ -38,7 +39,7 @@ def test_boundary_precision_recall_equals_the_bsds_benchmark(data):
             for t in loadmat(folder / "groundTruth" / path.name)["groundTruth"][0]
         ]
         counts.append(
-            pr.contour_counts(loadmat(path)["ucm2"][2::2, 2::2], truths, np.arange(1, 6) / 6)
+            contour_counts(loadmat(path)["ucm2"][2::2, 2::2], truths, np.arange(1, 6) / 6)
         )
     curve, expected = pr.Curve.from_counts(counts), np.loadtxt(folder / "eval_bdry_thr.txt")
     np.testing.assert_allclose([curve.recall, curve.precision], expected.T[1:3], atol=0.002)

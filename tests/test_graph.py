@@ -206,3 +206,25 @@ def test_limits_refuse_before_taking_memory():
         np.asarray(vg.read_video(endless))
     with pytest.raises(vg.LimitError, match="scale"):
         vg.read_video(np.broadcast_to(np.uint8(0), (1, 20000, 20000, 3)))
+
+
+def test_a_replaced_attribute_keeps_its_role_and_clears_the_cache(own_graph):
+    own_graph.set_edge_values(
+        "overlap", own_graph.edge_values("overlap", "temporal"), kind="temporal"
+    )
+    assert own_graph.edge_attributes["overlap"].role == "affinity"
+    before = vg.geodesic_histograms(own_graph)
+    own_graph.base.set("boundary", 0 * own_graph.edge_values("boundary", "spatial"), kind="spatial")
+    assert not np.array_equal(vg.geodesic_histograms(own_graph), before)
+
+
+def test_a_standard_attribute_of_another_shape_is_named(own_graph):
+    own_graph.set_node_values("flow", np.zeros((own_graph.n_nodes, 5)))
+    with pytest.raises(vg.InputError, match="'flow' needs rows"):
+        vg.segment(own_graph)
+
+
+def test_pooling_many_channels_at_a_working_size(frames):
+    graph = vg.build_graph(frames[:2], 30, working_pixels=1500)
+    means = graph.pool(np.broadcast_to(np.arange(9.0), (*graph.shape, 9)), "boundaries")
+    np.testing.assert_allclose(means, np.broadcast_to(np.arange(9), means.shape), atol=1e-5)

@@ -99,6 +99,13 @@ def test_batch_names_a_bad_file_and_skips_what_is_done(clips, tmp_path, cli):
     assert cli("batch", clips, "-o", tmp_path / "out", "-k", 6)[1].startswith("2 done")
 
 
+def test_batch_runs_a_method_registered_here(clips, tmp_path, monkeypatch):
+    monkeypatch.setattr("vidgraph.segmenters.registry._registered", {})
+    vg.register("mine")(lambda: vg.Agglomerative(n_segments=3))
+    rows = vg.segment_folder(clips, tmp_path / "out", "mine", workers=1)
+    assert [row["status"] for row in rows] == ["done", "done"]
+
+
 def test_batch_survives_a_killed_worker(clips, tmp_path):
     import distributed
     import psutil

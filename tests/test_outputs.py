@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from helpers import write_frames
 
 import vidgraph as vg
 from vidgraph.pipeline import outputs
@@ -21,13 +22,8 @@ def test_ids_never_wrap(tmp_path, name, count):
         np.zeros(ids.shape, np.uint8), superpixels=ids, flow="none", contours="gradient"
     )
     result = vg.Segmentation(graph, graph.node_values("original_id"))
-    if (name, count) == ("masks", 70_000):
-        with pytest.raises(vg.InputError, match="does not fit a PNG"):
-            vg.write_result(result, tmp_path / name)
-        assert not list(tmp_path.iterdir())
-    else:
-        vg.write_result(result, tmp_path / name)
-        assert (vg.read_labels(tmp_path / name) == ids + 1).all()
+    vg.write_result(result, tmp_path / name)
+    assert (vg.read_labels(tmp_path / name) == ids + 1).all()
 
 
 def test_files_record_their_making(graph, tmp_path):
@@ -72,7 +68,7 @@ def test_a_failed_write_harms_nothing(graph, tmp_path, monkeypatch, name, failur
 
 
 def test_bad_outputs_are_refused_before_the_work(tmp_path, frames, cli, monkeypatch):
-    monkeypatch.setattr("vidgraph.pipeline.jobs.segment", None)
+    monkeypatch.setattr("vidgraph.pipeline.jobs.segment_to_files", None)
     source = tmp_path / "in.tif"
     tifffile.imwrite(source, frames)
     (tmp_path / "mine").mkdir()
@@ -105,3 +101,68 @@ def test_a_full_disk_is_one_error(graph, tmp_path, name):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [whole]
+
+
+def test_no_writer_replaces_the_graphs_source(tmp_path, frames):
+    tifffile.imwrite(source := tmp_path / "in.tif", frames[:2], photometric="rgb")
+    graph = vg.build_graph(source, 20)
+    graph.save(saved := tmp_path / "g.h5")
+    assert str(tmp_path).encode() not in saved.read_bytes()
+    loaded = vg.load_graph(saved)
+    for write in (
+        lambda: vg.write_result(vg.segment(graph), source),
+        lambda: vg.write_result(vg.segment(loaded), saved),
+        lambda: graph.save(source),
+        lambda: graph.to_graphml(source),
+    ):
+        with pytest.raises(vg.InputError, match="also the input"):
+            write()
+    loaded.save(saved)
+    assert (tifffile.imread(source) == frames[:2]).all()
+
+
+def test_masks_keep_the_sources_names_through_a_saved_graph(tmp_path, frames):
+    vg.build_graph(write_frames(tmp_path / "in", frames[:3], "é{}.png"), 20).save(tmp_path / "g.h5")
+    vg.write_result(
+        vg.segment(vg.load_graph(tmp_path / "g.h5").subgraph(range(1, 3))), tmp_path / "m"
+    )
+    record = json.loads((tmp_path / "m/vidgraph.json").read_text())
+    assert record["files"] == ["é2.png", "é3.png"]
+    assert (record["source"], record["frames"]) == ("in", [1, 3, 1])
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("propagate in --mask 0 masks/f1.png -o masks/", "holds the input"),
+        ("propagate in --mask 0 masks/f1.png --mask 0 masks/f2.png -o r.h5", "twice"),
+        ("segment in -o new/r.mp4 -o new/", "inside another output"),
+        ("segment in -o in/r.tif", "read as a frame"),
+        ("demo -o mine", "clip.mp4 would be replaced"),
+        ("batch . -o mine", "summary.csv would be replaced"),
+        ("benchmark chen . -o mine", "summary.csv would be replaced"),
+    ],
+)
+def test_commands_that_would_lose_work_are_refused(
+    tmp_path, frames, cli, monkeypatch, command, message
+):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    monkeypatch.chdir(tmp_path)
+    vg.write_result(vg.segment(write_frames(tmp_path / "in", frames[:2])), "masks")
+    (tmp_path / "mine").mkdir()
+    for name in ("clip.mp4", "summary.csv"):
+        (tmp_path / "mine" / name).write_text("keep")
+    before = contents()
+    status, _, errors = cli(*command.split())
+    assert status != 0
+    assert message in errors[0]
+    assert contents() == before
+
+
+@pytest.mark.parametrize("size", [(5, 1), (1, 5), (5, 3)])
+def test_narrow_frames_fit_a_tiff(tmp_path, frames, size):
+    result = vg.segment(frames[:3, : size[0], : size[1]])
+    vg.write_result(result, tmp_path / "r.tif")
+    assert np.array_equal(vg.read_labels(tmp_path / "r.tif"), result.volume())

@@ -93,3 +93,8 @@ def test_units_and_storage_do_not_matter(solver, case, seed):
 def test_bad_input_never_reaches_native_code(solver, costs, edges, weights, message):
     with pytest.raises(vg.InputError, match=message):
         vg.minimize_potts(costs, edges, weights, solver=solver)
+
+
+def test_a_huge_weight_leaves_the_others_their_say():
+    costs, edges = [[0, 9], [0, 9], [1, 0], [0, 9]], [(0, 1), (1, 2), (2, 3)]
+    assert vg.minimize_potts(costs, edges, [1e12, 1, 1]).labels.tolist() == [0, 0, 0, 0]

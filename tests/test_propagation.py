@@ -68,6 +68,7 @@ def test_tiny_clips(shape, contours):
         ({"masks": {99: np.ones((160, 240))}}, "got 99"),
         ({"masks": np.ones((160, 240))}, "frame's number"),
         ({"points": [(0, 500, 0, 1)]}, "y must"),
+        ({"points": [(0, 9, 9, 1), (0, 9, 9, 2)]}, "no superpixel of its own"),
     ],
 )
 def test_bad_prompts(scene, prompts, message):
@@ -94,3 +95,31 @@ def test_command_line(clip_file, truth, tmp_path, cli):
     assert status == 0
     assert "\nj " in out
     assert vg.evaluate_masks(vg.read_labels(tmp_path / "masks"), objects)["j"] > 0.85
+
+
+@pytest.mark.parametrize("clicked", [0, 7])
+def test_a_correction_before_the_mask_erases_nothing(scene, clicked):
+    graph, truth = scene
+    at = centre(truth[2] == clicked) if clicked else (2, 2)
+    fixed = vg.propagate(graph, {8: truth[8]}).correct(points=[(2, *at, clicked)])
+    assert vg.evaluate_masks(fixed, truth, range(8))["j"] > 0.9
+
+
+def test_objects_clicked_on_different_frames_all_span_the_clip(scene):
+    graph, truth = scene
+    points = [(t, *centre(truth[t] == i), i) for t, i in ((2, 7), (5, 255), (9, 1000))]
+    assert vg.evaluate_masks(vg.propagate(graph, points=points), truth, range(3))["j"] > 0.85
+
+
+def test_painted_prompts(clip_file, truth, tmp_path):
+    red = np.uint8((truth[0] == 2)[..., None] * [255, 0, 0, 255])
+    Image.fromarray(red).save(tmp_path / "red.png")
+    result = vg.propagate(clip_file, {0: tmp_path / "red.png"})
+    vg.write_result(result, tmp_path / "masks")
+    assert Image.open(tmp_path / "masks/00003.png").getextrema() == ((0, 255), (0, 0), (0, 0))
+    assert vg.evaluate_masks(result, truth == 2)["j"] > 0.85
+    with pytest.raises(vg.InputError, match="the truth has"):
+        vg.evaluate_masks(result, truth - 1)
+    Image.fromarray(255 - red[..., :3]).save(tmp_path / "canvas.png")
+    with pytest.raises(vg.InputError, match="on black"):
+        vg.propagate(clip_file, scribbles={0: tmp_path / "canvas.png"})

@@ -1,3 +1,4 @@
+import pickle
 import struct
 
 import imagecodecs
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import write_frames, write_movie
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter
 
 import vidgraph as vg
 
@@ -43,15 +44,23 @@ def test_scale_is_fixed_per_clip_and_ignores_hot_pixels():
 
 
 @pytest.mark.parametrize(
-    ("turns", "matrix"), [(-1, (0, 1, -1, 0)), (2, (-1, 0, 0, -1)), (1, (0, -1, 1, 0))]
+    ("matrix", "turns", "mirrored"),
+    [
+        ((0, 1, -1, 0), -1, False),
+        ((-1, 0, 0, -1), 2, False),
+        ((0, -1, 1, 0), 1, False),
+        ((-1, 0, 0, 1), 0, True),
+        ((0, 1, 1, 0), -1, True),
+    ],
 )
-def test_rotation_tags(tmp_path, frames, turns, matrix):
+def test_rotation_tags(tmp_path, frames, matrix, turns, mirrored):
     path = write_movie(tmp_path / "phone.mp4", frames)
     content = bytearray(path.read_bytes())
     a, b, c, d = (value << 16 for value in matrix)
     struct.pack_into(">5i", content, content.index(b"tkhd") + 44, a, b, 0, c, d)
     path.write_bytes(content)
-    assert close(vg.read_video(path), np.rot90(frames, turns, (1, 2)))
+    shown = np.rot90(frames, turns, (1, 2))
+    assert close(vg.read_video(path), shown[:, :, ::-1] if mirrored else shown)
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png"])
@@ -151,6 +160,48 @@ def test_palette_masks_are_read_as_indices(tmp_path):
     image.putpalette(bytes(range(256))[::-1] * 3)
     image.save(tmp_path / "m.png")
     assert (vg.read_labels(tmp_path) == ids).all()
+
+
+def test_a_colour_has_one_id_in_every_file(tmp_path):
+    colors = np.uint8([[(0, 0, 0), (255, 255, 255), (255, 0, 0), (0, 255, 0), (0, 0, 255)]])
+    folder = write_frames(
+        tmp_path / "m", [colors, colors[:, [0, 1, 1, 1, 1]], np.uint8([[255] * 5])]
+    )
+    ids = vg.read_labels(folder)[:, 0]
+    assert len(set(ids[0])) == 5
+    assert ids[:, 1].tolist() == [255] * 3
+
+
+def test_soft_edges_are_refused_but_thin_strokes_are_not(tmp_path):
+    image = Image.new("L", (80, 60))
+    ImageDraw.Draw(image).ellipse((10, 10, 60, 45), 255)
+    image.filter(ImageFilter.GaussianBlur(0.6)).save(tmp_path / "soft.png")
+    with pytest.raises(vg.InputError, match="anti-aliased"):
+        vg.read_labels(tmp_path / "soft.png")
+    strokes = np.zeros((60, 80), np.uint8)
+    strokes[2::3] = np.arange(1, 21)[:, None]
+    Image.fromarray(strokes).save(tmp_path / "thin.png")
+    assert (vg.read_labels(tmp_path / "thin.png") == strokes).all()
+
+
+def test_palette_stacks_show_their_colours(tmp_path, frames):
+    first, *rest = pages = [Image.fromarray(frame).quantize(64) for frame in frames[:3]]
+    first.save(tmp_path / "v.tif", save_all=True, append_images=rest)
+    assert np.array_equal(vg.read_video(tmp_path / "v.tif"), [p.convert("RGB") for p in pages])
+    assert np.array_equal(vg.read_labels(tmp_path / "v.tif"), pages)
+
+
+def test_a_rare_bright_spot_sets_the_scale():
+    video = np.random.default_rng(0).normal(100, 3, (1, 512, 512)).astype(np.uint16)
+    video[:, 50:54, 50:54] = 3000
+    assert vg.read_video(video).levels[1, 0] >= 3000
+
+
+def test_frames_by_index_in_any_order(tmp_path, frames):
+    video = vg.read_video(write_movie(tmp_path / "v.mp4", frames))
+    order = [0, 1, 5, 5, 2, -1, 3]
+    assert np.array_equal([video[t] for t in order], np.asarray(video)[order])
+    assert np.array_equal(pickle.loads(pickle.dumps(video))[4], video[4])
 
 
 def truncate(path):

@@ -100,12 +100,21 @@ def test_labels_do_not_depend_on_order_process_or_threads(own_graph, clip_file, 
 
 
 @pytest.mark.parametrize("bars", [0, 30])
-def test_no_segment_spans_a_scene_cut(frames, bars):
+@pytest.mark.parametrize("flow", ["dis", "none"])
+def test_no_segment_spans_a_scene_cut(frames, bars, flow):
     video = np.concatenate([frames[:3], [photos.coffee()[100:180, 100:220]] * 3])
     volume = vg.segment(
-        np.pad(video, [(0, 0), (bars, bars), (0, 0), (0, 0)]), n_segments=1
+        np.pad(video, [(0, 0), (bars, bars), (0, 0), (0, 0)]), n_segments=1, flow=flow
     ).volume()
     assert [np.unique(frame).tolist() for frame in volume] == [[1]] * 3 + [[2]] * 3
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1.3, 0), (0.6, 0), (1, 8), (1, 40)])
+def test_a_flicker_is_not_a_scene_cut(frames, truth, gain, offset):
+    cells = np.where(truth > 1, 120, 60)[..., None]
+    for video in (frames[:3] * 1.0, cells[:3] * 1.0):
+        video[1] = gain * video[1] + offset
+        assert vg.segment(np.uint8(video.clip(0, 255)), n_segments=1).n_segments == 1
 
 
 def test_noise_is_not_a_scene_cut():
@@ -242,3 +251,10 @@ def test_registration_and_entry_points(graph, tmp_path, monkeypatch):
 def test_bad_parameters(graph, arguments, message):
     with pytest.raises(vg.InputError, match=message):
         vg.segment(graph, **arguments)
+
+
+def test_compare_honours_or_refuses_each_parameter(graph):
+    rows = vg.compare(graph, ["agglomerative", ("agglomerative", {"n_segments": 5})], 9).rows
+    assert [row["segments"] for row in rows] == [9, 5]
+    with pytest.raises(vg.InputError, match="share one graph"):
+        vg.compare(graph, [("agglomerative", {"contours": "gradient"})])

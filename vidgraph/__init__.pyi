@@ -16,6 +16,7 @@ from .features.geodesic import geodesic_histogram_distance as geodesic_histogram
 from .features.geodesic import geodesic_histograms as geodesic_histograms
 from .features.tracks import trajectories as trajectories
 from .features.tracks import trajectory_edges as trajectory_edges
+from .features.tracks import trajectory_overlap as trajectory_overlap
 from .features.yi import mrf_potentials as mrf_potentials
 from .graph.attributes import EdgeSet as EdgeSet
 from .graph.core import VideoGraph as VideoGraph
@@ -34,13 +35,13 @@ from .segmenters.agglomerative import Agglomerative as Agglomerative
 from .segmenters.conformance import check_segmenter as check_segmenter
 from .segmenters.contract import Segmenter as Segmenter
 from .segmenters.gbh import GBH as GBH
+from .segmenters.job import segment as segment
 from .segmenters.leiden import Leiden as Leiden
 from .segmenters.msp_mrf import MSPMRF as MSPMRF
 from .segmenters.pgp import PGP as PGP
 from .segmenters.propagation import propagate as propagate
 from .segmenters.registry import list_methods as list_methods
 from .segmenters.registry import register as register
-from .segmenters.registry import segment as segment
 from .segmenters.result import Segmentation as Segmentation
 from .segmenters.spectral import Spectral as Spectral
 from .support.errors import InputError as InputError

@@ -1,6 +1,7 @@
 """`build_graph`: run the cues, then attach the standard features."""
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import repeat
@@ -12,7 +13,7 @@ from vidgraph.cues import contours as contour_cues
 from vidgraph.cues import superpixels as superpixel_cues
 from vidgraph.cues.cuts import is_scene_cut
 from vidgraph.cues.flow import estimate_flow, warp
-from vidgraph.cues.supervoxels import supervoxels
+from vidgraph.cues.supervoxels import check_voxels, supervoxels
 from vidgraph.cues.upsampling import enlarge, upsample
 from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
@@ -89,11 +90,9 @@ def build_graph(
             raise InputError("background names an id in your own superpixels; pass those too")
     size = working_size(video.size, None if own_ids else working_pixels)
     area = size[0] * size[1]
-    for length in (lambda: video.length_hint, video.__len__):  # The first needs no decoding.
-        limits.check_limit(
-            f"voxels in {video.name}", length() * area, limits.GRAPH_VOXELS, _SHORTER
-        )
-        limits.check_limit("nodes", length() * min(n_superpixels, area), limits.NODES, _SHORTER)
+    # The hint needs no decoding, so most refusals come at once.
+    _check_limits(video.length_hint, area, n_superpixels, superpixels)
+    _check_limits(len(video), area, n_superpixels, superpixels)
     cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
     options: dict[str, Any] = {
         k: cue if isinstance(cue, str) else "given" for k, cue in cues.items()
@@ -142,11 +141,21 @@ def build_graph(
         size=video.size,
         fps=video.fps,
         options=json.dumps(options, default=int),
+        origin=json.dumps(video.origin),
+        frame_names=np.array([os.fsencode(name) for name in video.frame_names]),
+        path=video.source.path and video.source.path.absolute(),
     )
     graph = measure(pixels, counts, [each for each in embeddings if each is not None])
     if not isinstance(superpixels, str):
         _keep_ids(graph, "original_id" if own_ids else "supervoxel", superpixels)
     return graph
+
+
+def _check_limits(n_frames: int, area: int, n_superpixels: int, superpixels: Any) -> None:
+    limits.check_limit("voxels", n_frames * area, limits.GRAPH_VOXELS, _SHORTER)
+    limits.check_limit("nodes", n_frames * min(n_superpixels, area), limits.NODES, _SHORTER)
+    if isinstance(superpixels, str) and superpixels == "supervoxels":
+        check_voxels(n_frames * area)
 
 
 def supervoxel_graph(graph: VideoGraph) -> VideoGraph:
@@ -205,10 +214,11 @@ def _flows(rgb: list[np.ndarray], flow: Any) -> tuple[np.ndarray, np.ndarray, np
     forward, backward = np.zeros((2, len(rgb) - 1, *size, 2), np.float32)
 
     def estimate(t: int) -> bool:
-        first, second = to_grey(rgb[t]), to_grey(rgb[t + 1])
-        forward[t] = estimate_flow(first, second, flow == "dis-fine")
-        backward[t] = estimate_flow(second, first, flow == "dis-fine")
-        return not is_scene_cut(rgb[t], rgb[t + 1], forward[t])
+        if flow != "none":
+            first, second = to_grey(rgb[t]), to_grey(rgb[t + 1])
+            forward[t] = estimate_flow(first, second, flow == "dis-fine")
+            backward[t] = estimate_flow(second, first, flow == "dis-fine")
+        return not is_scene_cut(rgb[t], rgb[t + 1])
 
     def adopt(t: int) -> bool:
         shrink = np.divide(size, flow[0].shape[1:3])[::-1]
@@ -218,7 +228,7 @@ def _flows(rgb: list[np.ndarray], flow: Any) -> tuple[np.ndarray, np.ndarray, np
             backward[t] = -warp(forward[t], -forward[t])
         return True
 
-    step = adopt if isinstance(flow, list) else estimate if flow != "none" else lambda t: True
+    step = estimate if isinstance(flow, str) else adopt
     return forward, backward, np.array(spread(step, range(len(forward)), "flow"), bool)
 
 

@@ -84,8 +84,9 @@ def merge_stages(
         ceiling = np.partition(cheapest, rank)[rank]
         offered = np.flatnonzero(costs <= ceiling)
         offered = offered[costs[offered].argsort(kind="stable")]
+        most = len(regions) - stop if pace else 1
         taken, labels = _merge_below(
-            regions.pairs, offered, costs, sizes, float(size_power), ceiling, len(regions) - stop
+            regions.pairs, offered, costs, sizes, float(size_power), ceiling, most
         )
         yield Stage(regions.pairs[taken], costs[taken], labels)
         regions = regions.merged(labels)

@@ -7,18 +7,18 @@ from scipy.sparse import csgraph, csr_array
 from vidgraph.support.errors import InputError
 
 
-def check_edges(edges: ArrayLike, n_nodes: int) -> np.ndarray:
+def check_edges(edges: ArrayLike, n_nodes: int, what: str = "edge") -> np.ndarray:
     """Return `edges` as an (n_edges, 2) int32 array, or name the first edge that is wrong."""
     pairs = np.asarray(edges)
     if pairs.size == 0:
         return np.empty((0, 2), np.int32)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-        raise InputError(f"edges must be (n_edges, 2) integers, got {pairs.shape} {pairs.dtype}")
+        raise InputError(f"{what}s must be (n, 2) integers, got {pairs.shape} {pairs.dtype}")
     if pairs.min() < 0 or pairs.max() >= n_nodes or (pairs[:, 0] == pairs[:, 1]).any():
         wrong = ((pairs < 0) | (pairs >= n_nodes)).any(axis=1) | (pairs[:, 0] == pairs[:, 1])
         i = wrong.argmax()
         raise InputError(
-            f"edge {i} is {tuple(pairs[i].tolist())}; an edge joins two different nodes "
+            f"{what} {i} is {tuple(pairs[i].tolist())}; it must join two different nodes "
             f"from 0 to {n_nodes - 1}"
         )
     return pairs.astype(np.int32, copy=False)

@@ -116,6 +116,13 @@ def count_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     return pairs[:, 0], pairs[:, 1] - n_a, count_rows(group, len(pairs))
 
 
+def run_lengths(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the value and the length of each run of equal labels, in raster order."""
+    flat = labels.ravel()
+    starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+    return flat[starts], np.diff(starts, append=flat.size).astype(np.int32)
+
+
 def renumber(labels: np.ndarray) -> np.ndarray:
     """Number the distinct values of a 1D array from 0, in order of first appearance."""
     _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)

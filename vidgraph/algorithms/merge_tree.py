@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidgraph.algorithms.edges import components
+from vidgraph.algorithms.edges import check_edges, components
 from vidgraph.algorithms.grouping import find, singletons
+from vidgraph.support.errors import InputError
 from vidgraph.support.jit import kernel
 
 
@@ -17,7 +18,7 @@ class MergeTree:
     ----------
     n_leaves : int
     merges : (n_merges, 2) ndarray of int32
-        One leaf from each of the two groups that a merge joins.
+        One leaf from each of the two groups that a merge joins; not SciPy's cluster numbers.
     heights : (n_merges,) ndarray of float
         They never fall.
     """
@@ -25,6 +26,17 @@ class MergeTree:
     n_leaves: int
     merges: np.ndarray
     heights: np.ndarray
+
+    def __post_init__(self) -> None:
+        # Compiled loops trust a tree.
+        merges = check_edges(self.merges, self.n_leaves, "merge")
+        heights = np.asarray(self.heights, float)
+        if heights.shape != (len(merges),) or not (np.diff(heights) >= 0).all():
+            raise InputError(f"a tree needs {len(merges)} heights that never fall")
+        if components(self.n_leaves, merges).max() + 1 != self.n_leaves - len(merges):
+            raise InputError("a merge joins two leaves that are in one group already")
+        object.__setattr__(self, "merges", merges)
+        object.__setattr__(self, "heights", heights)
 
     def cut(self, n_groups: int) -> np.ndarray:
         """Return each leaf's group, from 0: exactly `n_groups`, as far as the merges allow."""

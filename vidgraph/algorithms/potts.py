@@ -46,7 +46,8 @@ def minimize_potts(
 ) -> PottsResult:
     """Label a graph so that nodes are cheap and heavy edges are not cut.
 
-    With two labels the result is optimal. With more, no single move improves it.
+    With two labels the result is optimal. With more, no single move improves it. Both hold up to
+    rounding: to a billionth of the median weight or, under pyGCO, a millionth of the heaviest.
 
     Parameters
     ----------
@@ -92,10 +93,11 @@ def minimize_potts(
         # What is left is rounded onto whole numbers, so the costs' unit cannot matter.
         graph = adjacency(n_nodes, pairs, prices)
         pull = graph.sum(axis=1)
-        sweeps, resolution = _SOLVERS[solver]
-        extra = np.round((table.data - table.data[cheapest][table.row]) / pull.max() * resolution)
-        useful = extra <= np.round(pull / pull.max() * resolution)[table.row]
-        graph.data = np.round(graph.data / pull.max() * resolution)
+        sweeps, largest = _SOLVERS[solver]
+        unit = max(np.median(prices) / 2**30, pull.max() / largest)
+        extra = np.round((table.data - table.data[cheapest][table.row]) / unit)
+        useful = extra <= np.round(pull / unit)[table.row]
+        graph.data = np.round(graph.data / unit)
         rounded = sparse.coo_array(
             (extra[useful], (table.row[useful], table.col[useful])), table.shape
         )
@@ -158,5 +160,5 @@ def _gco_sweeps(
         problem.destroy_graph()
 
 
-# name: its sweeps, and the whole number that the heaviest node's edges add up to
-_SOLVERS = {"maxflow": (potts_moves.sweeps, 2**32), "gco": (_gco_sweeps, 2**21)}
+# name: its sweeps, and the most that a node's edges may add up to
+_SOLVERS = {"maxflow": (potts_moves.sweeps, 2**51), "gco": (_gco_sweeps, 2**21)}

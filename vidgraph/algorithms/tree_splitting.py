@@ -59,6 +59,58 @@ def _central(blob: np.ndarray, place: np.ndarray) -> int:
     return centre
 
 
+@subroutine
+def _two_blobs(
+    members: np.ndarray,
+    near: tuple,
+    scratch: tuple,
+    visit: int,
+    owner: np.ndarray,
+    layer: np.ndarray,
+    place: np.ndarray,
+) -> tuple[int, int]:
+    """Return the centres of the two largest blobs in the first layer that has two, or -1s."""
+    (near_at, near_to), (seen, queue, _) = near, scratch
+    a = b = size_a = size_b = 0
+    for start in members:
+        if size_a and layer[start] != layer[a]:
+            if size_b:
+                break
+            size_a = 0
+        if seen[start] == visit:
+            continue
+        seen[start], queue[0], head, size = visit, start, 0, 1
+        while head < size:
+            for other in near_to[near_at[queue[head]] : near_at[queue[head] + 1]]:
+                if owner[other] == owner[start] and seen[other] != visit:
+                    seen[other], queue[size], size = visit, other, size + 1
+            head += 1
+        if size > size_a:
+            a, size_a, b, size_b = _central(queue[:size], place), size, a, size_a
+        elif size > size_b:
+            b, size_b = _central(queue[:size], place), size
+    return (a, b) if size_b else (-1, -1)
+
+
+@subroutine
+def _walk(
+    a: int, b: int, tree: tuple, scratch: tuple, visit: int, kept: np.ndarray, scores: np.ndarray
+) -> int:
+    """Mark the tree from `a` on, and return the worst edge on the way to `b`, if that is in it."""
+    (tree_at, tree_to, tree_edge), (seen, queue, worst) = tree, scratch
+    seen[a], queue[0], worst[a], head, size = visit, a, -1, 0, 1
+    while head < size and seen[b] != visit:
+        node = queue[head]
+        for k in range(tree_at[node], tree_at[node + 1]):
+            other, edge = tree_to[k], tree_edge[k]
+            if kept[edge] and seen[other] != visit:
+                seen[other], queue[size], size = visit, other, size + 1
+                higher = worst[node] < 0 or scores[edge] > scores[worst[node]]
+                worst[other] = edge if higher else worst[node]
+        head += 1
+    return worst[b]
+
+
 @kernel
 def _split(
     scores: np.ndarray,
@@ -76,47 +128,18 @@ def _split(
     n, owner, members = len(layer), first_owner.copy(), first_members.copy()
     kept = np.ones(len(scores), np.bool_)
     seen, queue, worst = np.zeros(n, np.int64), np.empty(n, np.int32), np.empty(n, np.int32)
+    tree, near, scratch = (tree_at, tree_to, tree_edge), (near_at, near_to), (seen, queue, worst)
+    # Each tree is a span of `members`. A new `visit` number clears `seen` at no cost.
     pending = [(bounds[i], bounds[i + 1]) for i in range(len(bounds) - 1)]
     visit, n_owners = 0, len(bounds) - 1
     while pending:
         low, high = pending.pop()
-        # Flood the blobs, layer by layer, until a layer has two.
-        visit += 1
-        a = b = size_a = size_b = 0
-        for start in members[low:high]:
-            if size_a and layer[start] != layer[a]:
-                if size_b:
-                    break
-                size_a = 0
-            if seen[start] == visit:
-                continue
-            seen[start], queue[0], head, size = visit, start, 0, 1
-            while head < size:
-                for other in near_to[near_at[queue[head]] : near_at[queue[head] + 1]]:
-                    if owner[other] == owner[start] and seen[other] != visit:
-                        seen[other], queue[size], size = visit, other, size + 1
-                head += 1
-            if size > size_a:
-                a, size_a, b, size_b = _central(queue[:size], place), size, a, size_a
-            elif size > size_b:
-                b, size_b = _central(queue[:size], place), size
-        if not size_b:
+        visit += 3
+        a, b = _two_blobs(members[low:high], near, scratch, visit - 2, owner, layer, place)
+        if a < 0:
             continue
-        # Walk the tree from a twice: to find the worst edge on the way to b, then, with that
-        # edge cut, to claim a's side.
-        for claiming in (False, True):
-            visit += 1
-            seen[a], queue[0], worst[a], head, size = visit, a, -1, 0, 1
-            while head < size and (claiming or seen[b] != visit):
-                node = queue[head]
-                for k in range(tree_at[node], tree_at[node + 1]):
-                    other, edge = tree_to[k], tree_edge[k]
-                    if kept[edge] and seen[other] != visit:
-                        seen[other], queue[size], size = visit, other, size + 1
-                        higher = worst[node] < 0 or scores[edge] > scores[worst[node]]
-                        worst[other] = edge if higher else worst[node]
-                head += 1
-            kept[worst[b]] = False
+        kept[_walk(a, b, tree, scratch, visit - 1, kept, scores)] = False
+        _walk(a, b, tree, scratch, visit, kept, scores)  # Now it marks all of a's side.
         middle, n_rest = low, 0
         for node in members[low:high]:
             if seen[node] == visit:

@@ -78,13 +78,13 @@ def segment(
 ) -> None:
     """Segment a video."""
     from vidgraph.pipeline.jobs import segment_to_files
-    from vidgraph.pipeline.outputs import check_result_path
+    from vidgraph.pipeline.outputs import check_result_paths
+    from vidgraph.segmenters.job import make_job
 
-    for path in outputs:
-        check_result_path(path, source)
+    check_result_paths(outputs, source)
     method, parameters = options.method_and_parameters(choice, building)
-    opened = options.open_input(source, reading, building)
-    summary = segment_to_files(opened, outputs, method, window, **parameters)
+    job = make_job(method, **parameters)
+    summary = segment_to_files(options.open_input(source, reading, building), outputs, job, window)
     click.echo(f"{summary}; wrote {', '.join(outputs)}")
 
 
@@ -132,7 +132,11 @@ def evaluate(
     if resize_truth:
         wanted = resize_labels(wanted, found.shape[1:])
     if found.shape != wanted.shape:
-        hint = "; pass --resize-truth if they show the same frames" * (len(found) == len(wanted))
+        hint = (
+            "; pass --resize-truth if they show the same frames"
+            if len(found) == len(wanted)
+            else ""
+        )
         raise click.ClickException(
             f"{labels} has shape {found.shape}, but {truth} has {wanted.shape}{hint}"
         )
@@ -249,15 +253,14 @@ def propagate(
 ) -> None:
     """Turn masks, scribbles or clicks into object masks for the whole clip."""
     from vidgraph.pipeline.jobs import truth_for
-    from vidgraph.pipeline.outputs import check_result_path
+    from vidgraph.pipeline.outputs import check_result_paths
 
-    for path in outputs:
-        check_result_path(path, source, truth, *(file for _, file in (*masks, *scribbles)))
+    check_result_paths(outputs, source, truth, *(file for _, file in (*masks, *scribbles)))
     opened = options.open_input(source, reading, building)
     result = vg.propagate(
         opened,
-        dict(masks),
-        scribbles=dict(scribbles),
+        options.by_frame("--mask", masks),
+        scribbles=options.by_frame("--scribbles", scribbles),
         points=points,
         background_id=background_id,
         **building,
@@ -291,7 +294,10 @@ def batch(
     building: Given,
 ) -> int:
     """Segment every clip in FOLDER; a second run skips what is done."""
+    from vidgraph.segmenters.job import make_job
+
     method, parameters = options.method_and_parameters(choice, building)
+    make_job(method, **parameters)  # No parameter may pass for an argument of the call below.
     rows = vg.segment_folder(
         folder,
         output,
@@ -336,13 +342,14 @@ def benchmark(
     **choice: Any,
 ) -> None:
     """Compare methods on DATASET: chen, davis, segtrack, vsb100 or bsds500."""
+    from vidgraph.pipeline.benchmark import check_report_folder
     from vidgraph.pipeline.presets import PRESETS
     from vidgraph.support.checks import check_choice
 
     if preset:
         check_choice("preset", preset, PRESETS)
     if output:
-        check_output(output, folder=True)
+        check_report_folder(output)
     given: Given = {
         "methods": options.variants(specs),
         "counts": counts,

@@ -43,6 +43,15 @@ def variants(specs: Iterable[str]) -> list[tuple[str, dict[str, Any]]]:
     return [(name, settings(pairs)) for name, *pairs in words]
 
 
+def by_frame(option: str, files: Iterable[tuple[int, str]]) -> dict[int, str]:
+    """Read FRAME PATH pairs, one for a frame."""
+    found: dict[int, str] = {}
+    for frame, path in files:
+        if found.setdefault(frame, path) != path:
+            raise click.UsageError(f"{option} names frame {frame} twice; put its ids in one image")
+    return found
+
+
 def _grouped(target: str, options: dict[str, Callable]) -> Callable[[Callable], Callable]:
     """Return a decorator that adds `options`, and passes those given as one dict."""
 
@@ -130,7 +139,8 @@ def method_and_parameters(
     choice: dict[str, Any], building: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
     """Return the method's name, and all that `segment` should get with it."""
-    return choice.pop("method"), settings(choice.pop("pairs")) | choice | building
+    [(method, own)] = variants([choice.pop("method")])
+    return method, own | settings(choice.pop("pairs")) | choice | building
 
 
 def open_input(path: str, reading: dict[str, Any], building: dict[str, Any]) -> Video | VideoGraph:

@@ -15,6 +15,9 @@ METHODS = ("learned", "gradient")
 EMBEDDING_STRIDE = 8
 
 _STRIDE = 16  # The network's coarsest level.
+_MEAN, _DEVIATION = 114, 58  # of the pixel values that it was trained on
+_LAB_WEIGHTS = np.array([0.6, 1.5, 1.5], np.float32)  # Shading counts for less than colour.
+_HALF_SLOPE = 15  # The gradient that gives a strength of 0.5.
 _TILE, _MARGIN = 768, 96
 _idle_networks: list[Any] = []
 
@@ -48,8 +51,8 @@ def detect_boundaries(image: np.ndarray, method: str = "learned") -> np.ndarray:
 def gradient_contours(rgb: np.ndarray) -> np.ndarray:
     """Return the smoothed Lab gradient, squashed into [0, 1)."""
     lab = cv2.GaussianBlur(to_lab(rgb).astype(np.float32), (0, 0), 0.8)
-    slope = gradient_norm(lab * np.array([0.6, 1.5, 1.5], np.float32))
-    return slope / (slope + 15)
+    slope = gradient_norm(lab * _LAB_WEIGHTS)
+    return slope / (slope + _HALF_SLOPE)
 
 
 def gradient_norm(image: np.ndarray) -> np.ndarray:
@@ -106,7 +109,7 @@ def _forward(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     except IndexError:
         weights = resources.files(__package__).joinpath("contours.onnx").read_bytes()
         network = cv2.dnn.readNetFromONNX(np.frombuffer(weights, np.uint8))
-    network.setInput(cv2.dnn.blobFromImage(padded, 1 / 58, mean=(114, 114, 114)))
+    network.setInput(cv2.dnn.blobFromImage(padded, 1 / _DEVIATION, mean=(_MEAN,) * 3))
     cells, embedding = network.forward(["contours", "embedding"])
     contours = np.empty(padded.shape[:2], np.float32)
     for i, plane in enumerate(cells[0]):

@@ -22,8 +22,15 @@ _OFFSETS = np.array(
 )
 # Weights are rounded to 1/8 of a grey level, so that sorting them is counting.
 _STEPS = 8
-_N_WEIGHTS = 442 * _STEPS
+_N_WEIGHTS = 442 * _STEPS  # White is 441.7 from black.
 _BATCH = 1 << 20
+
+
+def check_voxels(n_voxels: int) -> None:
+    """Refuse a clip whose voxel graph would be too large."""
+    limits.check_limit(
+        "voxels for GBH", n_voxels, limits.SUPERVOXEL_VOXELS, "use segment_long or a frame range"
+    )
 
 
 def supervoxels(rgb: Sequence[np.ndarray], backward: np.ndarray, linked: np.ndarray) -> np.ndarray:
@@ -43,9 +50,7 @@ def supervoxels(rgb: Sequence[np.ndarray], backward: np.ndarray, linked: np.ndar
     """
     shape = (len(rgb), *rgb[0].shape[:2])
     n_voxels = int(np.prod(shape))
-    limits.check_limit(
-        "voxels for GBH", n_voxels, limits.SUPERVOXEL_VOXELS, "use segment_long or a frame range"
-    )
+    check_voxels(n_voxels)
 
     def smooth(t: int) -> np.ndarray:
         return cv2.GaussianBlur(rgb[t].astype(np.float32), (0, 0), SMOOTHING)

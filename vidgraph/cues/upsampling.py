@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vidgraph.algorithms.grouping import run_lengths
 from vidgraph.support.jit import kernel
 from vidgraph.video.pixels import resize_labels
 
@@ -28,9 +29,7 @@ def upsample(superpixels: np.ndarray, small: np.ndarray, large: np.ndarray) -> n
 
 def enlarge(superpixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """Return runs as `upsample` does, from the nearest working pixel alone."""
-    flat = resize_labels(superpixels, size).ravel()
-    starts = np.flatnonzero(np.diff(flat, prepend=-2))
-    return np.column_stack([flat[starts], np.diff(starts, append=flat.size)]).astype(np.int32)
+    return np.column_stack(run_lengths(resize_labels(superpixels, size))).astype(np.int32)
 
 
 @kernel

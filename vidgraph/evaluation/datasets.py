@@ -100,7 +100,9 @@ def _annotated(name: str, video: Video, files: dict[int, Path]) -> Clip:
         truths[at] = resize_labels(regions, video.size)
         boundaries[at] = stored and lines
     frames = np.array(list(files))
-    return Clip(name, video, list(truths), frames, None, boundaries=list(boundaries) * stored)
+    return Clip(
+        name, video, list(truths), frames, None, boundaries=list(boundaries) if stored else []
+    )
 
 
 def _vsb100(frames: Path, masks: Path, stop: int | None, scale: float) -> Clip:

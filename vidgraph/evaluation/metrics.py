@@ -1,5 +1,7 @@
 """The supervoxel metrics of Xu and Corso (2012), as Le et al. (2016) report them."""
 
+import os
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,11 +11,13 @@ from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread
 from vidgraph.video.clip import VideoLike, read_video
-from vidgraph.video.masks import as_labels
+from vidgraph.video.masks import as_labels, read_labels
 
 
 def label_volume(labels: Segmentation | ArrayLike, name: str = "labels") -> np.ndarray:
-    """Return a result or an array as a (T, H, W) integer array."""
+    """Return a result, an array or a file as a (T, H, W) integer array."""
+    if isinstance(labels, str | os.PathLike):
+        return read_labels(labels)
     volume = labels.volume() if isinstance(labels, Segmentation) else as_labels(labels, name)
     if volume.ndim != 3 or not volume.size:
         raise InputError(f"{name} must have shape (T, H, W), got {volume.shape}")
@@ -43,7 +47,7 @@ def evaluate(
     ----------
     labels : Segmentation or (T, H, W) array_like of int
         Every id is a segment, 0 too.
-    truth : (T, H, W) array_like of int
+    truth : (T, H, W) array_like of int, or a path
     video : Video, path or ndarray, optional
         Adds ``explained_variation``.
     void : int or None
@@ -143,6 +147,14 @@ def best_grouping(nodes: ArrayLike, truth: ArrayLike) -> np.ndarray:
     """Give each id in the (T, H, W) volume `nodes` the truth id that most of it has.
 
     Scoring this volume gives the ceiling of any method that groups those nodes.
+
+    Parameters
+    ----------
+    nodes, truth : (T, H, W) array_like of int
+
+    Returns
+    -------
+    labels : (T, H, W) ndarray of int
     """
     (_, volume), (classes, regions) = compact(label_volume(nodes)), compact(label_volume(truth))
     node, region, shared = count_pairs(volume, regions)

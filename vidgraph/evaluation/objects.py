@@ -20,10 +20,12 @@ def evaluate_masks(
 ) -> dict[str, float]:
     """Score object masks whose ids are those of the truth; 0 is the background.
 
+    A lone object on each side is the same one, whatever its id.
+
     Parameters
     ----------
     masks : Segmentation or (T, H, W) array_like of int
-    truth : (T, H, W) array_like of int
+    truth : (T, H, W) array_like of int, or a path
     frames : sequence of int, optional
         The frames to score; by default all but the first and last, if there are any others.
 
@@ -38,6 +40,13 @@ def evaluate_masks(
     objects = np.unique(wanted[wanted != 0])
     if not len(objects):
         raise InputError("the truth holds no object")
+    ours = np.unique(found[found != 0])
+    if len(ours) == len(objects) == 1:
+        found = np.where(found != 0, objects[0], 0)
+    elif len(ours) and not np.isin(ours, objects).any():
+        raise InputError(
+            f"the masks have ids {ours[:5].tolist()}, but the truth has {objects[:5].tolist()}"
+        )
     if frames is None:
         frames = range(1, len(found) - 1) or range(len(found))
     reach = np.ceil(TOLERANCE * np.hypot(*found.shape[1:]))

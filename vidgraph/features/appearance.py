@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vidgraph.algorithms.histograms import count_bins, quantise, unit_mass
-from vidgraph.features.standard import lab_bins
+from vidgraph.features.standard import lab_bins, working_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import per_node
 from vidgraph.support import limits
@@ -27,7 +27,7 @@ def lab_histograms(graph: VideoGraph, n_bins: int) -> np.ndarray:
 
 def flow_histograms(graph: VideoGraph, n_bins: int) -> np.ndarray:
     """Return (n_nodes, 2, n_bins) histograms of dx and dy, over the range of the nodes' means."""
-    means = graph.node_values("flow") / graph.pixels.zoom[::-1]
+    means = working_flow(graph)
     low, high = means.min(), means.max()
     return node_histograms(
         graph, lambda t: quantise(graph.pixels.motion(t), low, high, n_bins), n_bins

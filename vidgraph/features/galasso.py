@@ -9,6 +9,7 @@ from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.grouping import count_pairs, count_rows
 from vidgraph.algorithms.histograms import pair_distances
 from vidgraph.cues.flow import follow_flow
+from vidgraph.features.standard import working_flow
 from vidgraph.features.tracks import trajectory_edges
 from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.core import VideoGraph
@@ -25,6 +26,12 @@ def galasso_affinities(graph: VideoGraph, names: Sequence[str] = AFFINITIES) -> 
     ``stt`` is overlap under the flow, one and two frames apart, and ``ltt`` is shared
     trajectories. ``aba`` and ``abm`` are appearance and motion across a common boundary;
     ``sta`` and ``stm`` are the same between nodes of an extended neighbourhood.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    names : sequence of str
+        By default all six.
 
     Returns
     -------
@@ -59,7 +66,7 @@ def _compute(graph: VideoGraph, name: str) -> tuple[np.ndarray, np.ndarray]:
     pairs = extended_neighbours(graph)
     if name == "sta":
         return pairs, np.exp(-0.005 * pair_distances(graph.node_values("lab"), pairs) ** 2)
-    flow = graph.node_values("flow") / graph.pixels.zoom[::-1]
+    flow = working_flow(graph)
     return pairs, np.exp(-(pair_distances(flow, pairs) ** 2))
 
 

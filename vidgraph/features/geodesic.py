@@ -16,6 +16,7 @@ from vidgraph.support.jit import kernel
 from vidgraph.video.pixels import to_grey
 
 GEODESIC_BINS, INTENSITY_BINS = 9, 13
+_SAMPLE_STEP = 7  # The axis is fitted to the distances from every seventh node.
 
 
 def geodesic_weights(graph: VideoGraph, motion: bool = False) -> np.ndarray:
@@ -31,7 +32,7 @@ def geodesic_range(graph: VideoGraph, motion: bool = False) -> float:
         weights = geodesic_weights(graph, motion)
         frames = np.unique(graph.frame[np.linspace(0, graph.n_nodes - 1, 3).astype(int)]).tolist()
         found = np.concatenate(
-            [frame_distances(graph, t, weight=weights)[::7].ravel() for t in frames]
+            [frame_distances(graph, t, weight=weights)[::_SAMPLE_STEP].ravel() for t in frames]
         )
         low, high = np.quantile(found[np.isfinite(found)], [0.25, 0.75])
         return float(high + 1.5 * (high - low)) or 1.0
@@ -111,9 +112,9 @@ def geodesic_histograms(
             nodes = graph.nodes_in(t)
             cells = count_bins(ids, quarter, n, 4)[:, 0] / np.float32(height * width)
             mass = np.column_stack([cells.sum(axis=1), cells])[:, : shape[0]]
+            geodesic = frame_distances(graph, t, weight=weights)
             dy, dx = (np.subtract.outer(v[nodes], v[nodes], dtype=np.float32) for v in (y, x))
             nearness = np.exp(-np.sqrt(dy * dy + dx * dx))
-            geodesic = frame_distances(graph, t, weight=weights)
             return _vote(geodesic, GEODESIC_BINS / reach, nearness, grey[nodes], mass, shape[1])
 
         return per_node(graph, of_frame).reshape(graph.n_nodes, -1)

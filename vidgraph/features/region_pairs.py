@@ -7,27 +7,40 @@ import numpy as np
 
 from vidgraph.algorithms.agglomeration import Regions
 from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.features.standard import centroids, in_working_pixels, working_flow
 from vidgraph.graph.core import VideoGraph
+from vidgraph.support.errors import InputError
 from vidgraph.support.jit import kernel, subroutine
 
-_NODE_NEEDS = ("area", "y", "x", "lab", "lab_std", "flow", "contour", "lab_histogram", "embedding")
+# The node attributes that are read, with the shape of a row.
+_NODE_NEEDS = {
+    "area": (),
+    "y": (),
+    "x": (),
+    "lab": (3,),
+    "lab_std": (3,),
+    "flow": (2,),
+    "contour": (),
+    "lab_histogram": (3, 8),
+    "contour_embedding": (12,),
+}
 _EDGE_NEEDS = ("boundary", "motion_boundary", "length", "overlap", "visible")
 
-# Columns of the node sums. Column 0 is the size; those from _LAB on are weighted by it.
-_COUNT, _RIM, _LINKS, _LAB, _LAB2, _GRAIN, _CONTOUR, _FLOW, _PLACE, _PLACE2 = (
-    1,
-    2,
-    3,
-    4,
-    7,
-    8,
-    9,
-    10,
-    12,
-    15,
-)
-_EMBEDDING, _HISTOGRAM, _N_NODE = 18, 30, 54
-# Columns of the edge sums: a weight, then values weighted by it, in space and again in time.
+# The first column of each node sum. Those from _LAB on are weighted by size.
+_SIZE = 0  # voxels
+_RIM = 1  # the length of the nodes' borders
+_LINKS = 2  # their overlap in time
+_LAB = 3
+_LAB2 = 6  # its squared norm; among the means, the spread of colour between nodes
+_GRAIN = 7  # the spread of colour within nodes
+_CONTOUR = 8
+_FLOW = 9
+_PLACE = 11  # x, y and frame
+_PLACE2 = 14  # their squares; among the means, the extent along each
+_EMBEDDING = 17
+_HISTOGRAM = 29
+_N_NODE = 53
+# The edge sums hold a weight and then values weighted by it, in space and again in time.
 _SPACE, _TIME, _N_EDGE = 0, 8, 15
 N_FEATURES = 40
 
@@ -44,13 +57,16 @@ def regions_of(graph: VideoGraph) -> Regions:
 
     Lengths are in working pixels, and motion is relative to each frame's median.
     """
-    zoom = graph.pixels.zoom if graph.has_pixels else np.ones(2)
     value = graph.node_values
-    area, flow = value("area") / zoom.prod(), value("flow") / zoom[::-1]
+    for name, shape in _NODE_NEEDS.items():
+        if value(name).shape[1:] != shape:
+            raise InputError(f"{name!r} needs rows of shape {shape}; give your own another name")
+    zoom = graph.pixels.zoom if graph.has_pixels else np.ones(2)
+    area, flow = value("area") / zoom.prod(), working_flow(graph)
     for t in range(graph.n_frames):
         if len(nodes := graph.nodes_in(t)):
             flow[nodes] -= np.median(flow[nodes], axis=0)
-    place = np.column_stack([value("y") / zoom[0], value("x") / zoom[1], graph.frame])
+    place = np.column_stack([in_working_pixels(graph, centroids(graph)), graph.frame])
     lab, deviation = value("lab"), value("lab_std")
 
     nodes = np.empty((graph.n_nodes, _N_NODE))
@@ -61,21 +77,20 @@ def regions_of(graph: VideoGraph) -> Regions:
     nodes[:, _FLOW:_PLACE] = flow
     nodes[:, _PLACE:_PLACE2] = place
     nodes[:, _PLACE2:_EMBEDDING] = place**2 + np.outer(area, [1 / 12, 1 / 12, 0])
-    nodes[:, _EMBEDDING:_HISTOGRAM] = value("embedding")
+    nodes[:, _EMBEDDING:_HISTOGRAM] = value("contour_embedding")
     nodes[:, _HISTOGRAM:] = value("lab_histogram").reshape(graph.n_nodes, -1)
 
     temporal = graph.base.mask("temporal")
-    own = np.zeros((3, graph.n_edges))
-    own[0, ~temporal] = graph.edge_values("length", "spatial") / zoom.mean()
-    own[1, ~temporal] = graph.edge_values("boundary", "spatial")
-    own[2, ~temporal] = graph.edge_values("motion_boundary", "spatial")
-    own[0, temporal] = graph.edge_values("overlap", "temporal") / zoom.prod()
-    own[1, temporal] = graph.edge_values("visible", "temporal")
-    nodes[:, 0] = area
-    edges = _edge_sums(graph.edges, temporal, own, nodes)
+    weight, cue, motion_boundary = np.zeros((3, graph.n_edges))
+    weight[~temporal] = graph.edge_values("length", "spatial") / zoom.mean()
+    weight[temporal] = graph.edge_values("overlap", "temporal") / zoom.prod()
+    cue[~temporal] = graph.edge_values("boundary", "spatial")
+    cue[temporal] = graph.edge_values("visible", "temporal")
+    motion_boundary[~temporal] = graph.edge_values("motion_boundary", "spatial")
+    nodes[:, _SIZE] = area
+    edges = _edge_sums(graph.edges, temporal, weight, cue, motion_boundary, nodes)
 
     nodes[:, _LAB:] *= area[:, None]
-    nodes[:, _COUNT] = 1
     touch = edges[:, [_SPACE, _TIME]]
     nodes[:, _RIM:_LAB] = sum(sum_rows(end, touch, graph.n_nodes) for end in graph.edges.T)
     return Regions(graph.edges, nodes, edges)
@@ -91,25 +106,31 @@ def _gap(a: np.ndarray, b: np.ndarray, start: int, stop: int) -> float:
 
 @kernel
 def _edge_sums(
-    pairs: np.ndarray, temporal: np.ndarray, own: np.ndarray, nodes: np.ndarray
+    pairs: np.ndarray,
+    temporal: np.ndarray,
+    weights: np.ndarray,
+    cue: np.ndarray,
+    motion_boundary: np.ndarray,
+    nodes: np.ndarray,
 ) -> np.ndarray:
+    """`cue` is the boundary strength of a spatial edge, and the visible share of a temporal one."""
     sums = np.zeros((len(pairs), _N_EDGE), np.float32)
     for e in range(len(pairs)):
         a, b = nodes[pairs[e, 0]], nodes[pairs[e, 1]]
-        weight, row = own[0, e], sums[e, _TIME if temporal[e] else _SPACE :]
+        weight, row = weights[e], sums[e, _TIME if temporal[e] else _SPACE :]
         motion = _gap(a, b, _FLOW, _PLACE)
         row[0] = weight
-        row[1] = weight * own[1, e]
+        row[1] = weight * cue[e]
         row[2] = weight * np.sqrt(_gap(a, b, _LAB, _LAB2))
         row[3] = weight * _gap(a, b, _EMBEDDING, _HISTOGRAM)
         row[4] = weight * motion / (motion + 1)
-        if temporal[e]:
-            row[5] = weight * weight / (a[0] + b[0])
-            row[6] = weight * min(weight / min(a[0], b[0]), 1.0)
-        else:
-            row[5] = weight * own[2, e]
-            row[6] = weight * own[1, e] * own[1, e]
-            row[7] = weight * np.sqrt(own[1, e])
+        if temporal[e]:  # The overlap, as a share of both nodes and of the smaller.
+            row[5] = weight * weight / (a[_SIZE] + b[_SIZE])
+            row[6] = weight * min(weight / min(a[_SIZE], b[_SIZE]), 1.0)
+        else:  # The square and the root tell an even border from one with a gap.
+            row[5] = weight * motion_boundary[e]
+            row[6] = weight * cue[e] * cue[e]
+            row[7] = weight * np.sqrt(cue[e])
     return sums
 
 
@@ -124,7 +145,7 @@ def region_means(sums: np.ndarray) -> np.ndarray:
     """Turn node sums into means and spreads, once for all of a region's pairs."""
     means = np.empty(sums.shape, np.float32)
     for i in range(len(sums)):
-        row, size = means[i], sums[i, 0]
+        row, size = means[i], sums[i, _SIZE]
         for k in range(_N_NODE):
             row[k] = sums[i, k] / size if k >= _LAB else sums[i, k]
         spread = row[_LAB2] - row[_LAB] ** 2 - row[_LAB + 1] ** 2 - row[_LAB + 2] ** 2
@@ -141,18 +162,21 @@ def pair_features(pairs: np.ndarray, means: np.ndarray, edge_sums: np.ndarray) -
     features = np.empty((N_FEATURES, len(pairs)), np.float32)
     for e in range(len(pairs)):
         a, b = means[pairs[e, 0]], means[pairs[e, 1]]
-        if a[0] > b[0]:
+        if a[_SIZE] > b[_SIZE]:  # The smaller comes first.
             a, b = b, a
         edge, f = edge_sums[e], features[:, e]
         rim, links = edge[_SPACE], edge[_TIME]
+        # The edges' means, along the shared border and through time.
         for k in range(1, _TIME):
             f[k - 1] = edge[k] / max(rim, 1e-6)
         for k in range(_TIME + 1, _N_EDGE):
             f[k - 2] = edge[k] / max(links, 1e-6)
+        # How the two touch: whether in space and in time, in what mix, and how much of a does.
         f[13], f[14] = min(rim, 1.0), min(links, 1.0)
         f[15] = links / (links + 3 * rim)
         f[16] = np.sqrt(rim / (a[_RIM] + 1))
         f[17] = np.sqrt(links / (a[_LINKS] + 1))
+        # Gaps in lightness, chroma, embedding, motion, both histograms, place and size.
         f[18] = np.sqrt(abs(a[_LAB] - b[_LAB]))
         f[19] = np.sqrt(_gap(a, b, _LAB + 1, _LAB2))
         f[20] = _gap(a, b, _EMBEDDING, _HISTOGRAM)
@@ -161,18 +185,19 @@ def pair_features(pairs: np.ndarray, means: np.ndarray, edge_sums: np.ndarray) -
         f[22] = _gap(a, b, _HISTOGRAM, _HISTOGRAM + 8)
         f[23] = _gap(a, b, _HISTOGRAM + 8, _N_NODE)
         f[24] = np.sqrt(_gap(a, b, _PLACE, _PLACE + 2))
-        f[25] = _root4(a[0] / b[0])
+        f[25] = _root4(a[_SIZE] / b[_SIZE])
+        # Each by itself: area, brevity, colour spread, grain, contours, speed and compactness.
         for side in range(2):
             region, k = (b if side else a), 26 + 7 * side
             frames = region[_PLACE2 + 2]
             speed = np.sqrt(region[_FLOW] * region[_FLOW] + region[_FLOW + 1] * region[_FLOW + 1])
-            f[k] = _root4(region[0] / frames)
+            f[k] = _root4(region[_SIZE] / frames)
             f[k + 1] = 1 / min(frames, 8)
             f[k + 2] = np.sqrt(region[_LAB2])
             f[k + 3] = np.sqrt(region[_GRAIN])
             f[k + 4] = np.sqrt(region[_CONTOUR])
             f[k + 5] = speed / (speed + 1)
-            f[k + 6] = np.sqrt(region[0] / (frames * region[_PLACE2] * region[_PLACE2 + 1]))
+            f[k + 6] = np.sqrt(region[_SIZE] / (frames * region[_PLACE2] * region[_PLACE2 + 1]))
     return features
 
 
@@ -186,7 +211,7 @@ def _joint_shape(pairs: np.ndarray, sums: np.ndarray) -> np.ndarray:
     shape = np.empty((2, len(pairs)), np.float32)
     for e in range(len(pairs)):
         a, b = sums[pairs[e, 0]], sums[pairs[e, 1]]
-        size, variance = a[0] + b[0], 0.0
+        size, variance = a[_SIZE] + b[_SIZE], 0.0
         for k in range(2):
             mean = (a[_PLACE + k] + b[_PLACE + k]) / size
             variance += (a[_PLACE2 + k] + b[_PLACE2 + k]) / size - mean * mean

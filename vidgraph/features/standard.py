@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from vidgraph.algorithms.grouping import count_rows, group_pairs, sum_rows
 from vidgraph.algorithms.histograms import count_bins, pair_distances, quantise, unit_mass
@@ -80,41 +81,31 @@ def _nodes(
     lab, flow = to_lab(pixels.rgb(t)), pixels.motion(t)
     sums, directions = _moments(ids, n, lab, flow, pixels.contours[t])
     area = sums[:, 0]
-    means = sums / area[:, None]
-    position = (means[:, 1:3] + 0.5) * pixels.zoom - 0.5
-    spread_of_lab = np.sqrt(np.maximum(means[:, 6:9] - means[:, 3:6] ** 2, 0))
+    means = sums[:, 1:] / area[:, None]
+    centre, mean_lab, lab_squared, mean_flow, contour = np.hsplit(means, [2, 5, 8, 10])
+    y, x = ((centre + 0.5) * pixels.zoom - 0.5).T
     columns = {
         "area": area.astype(np.int64),
-        "y": position[:, 0],
-        "x": position[:, 1],
-        "lab": lab_units(means[:, 3:6]),
-        "lab_std": spread_of_lab * [100 / 255, 1, 1],
+        "y": y,
+        "x": x,
+        "lab": lab_units(mean_lab),
+        "lab_std": np.sqrt(np.maximum(lab_squared - mean_lab**2, 0)) * [100 / 255, 1, 1],
         "channels": sum_rows(ids, pixels.frames[t], n) / area[:, None],
-        "flow": means[:, 9:11] * pixels.zoom[::-1],
-        "contour": means[:, 11],
+        "flow": mean_flow * pixels.zoom[::-1],
+        "contour": contour[:, 0],
         "lab_histogram": unit_mass(count_bins(ids, lab_bins(lab, LAB_BINS, 40), n, LAB_BINS)),
         "flow_histogram": unit_mass(directions),
     }
     if embedding is not None:
         # It varies far more slowly than superpixels do, so its value at the centroid will do.
-        cell = ((means[:, 2:0:-1] + 0.5) / EMBEDDING_STRIDE - 0.5).astype(np.float32)
-        columns["embedding"] = _sample(embedding, cell)
+        cell = ((centre + 0.5) / EMBEDDING_STRIDE - 0.5).T
+        columns["contour_embedding"] = np.column_stack(
+            [
+                map_coordinates(plane, cell, order=1, mode="nearest")
+                for plane in embedding.transpose(2, 0, 1)
+            ]
+        )
     return columns
-
-
-@kernel
-def _sample(grid: np.ndarray, points: np.ndarray) -> np.ndarray:
-    height, width, depth = grid.shape
-    values = np.empty((len(points), depth), np.float32)
-    for i in range(len(points)):
-        x, y = min(max(points[i, 0], 0), width - 1), min(max(points[i, 1], 0), height - 1)
-        x0, y0 = int(x), int(y)
-        x1, y1 = min(x0 + 1, width - 1), min(y0 + 1, height - 1)
-        for k in range(depth):
-            top = grid[y0, x0, k] + (x - x0) * (grid[y0, x1, k] - grid[y0, x0, k])
-            bottom = grid[y1, x0, k] + (x - x0) * (grid[y1, x1, k] - grid[y1, x0, k])
-            values[i, k] = top + (y - y0) * (bottom - top)
-    return values
 
 
 @kernel
@@ -191,9 +182,24 @@ def sizes(graph: VideoGraph) -> np.ndarray:
     return np.maximum(areas, 1e-9)
 
 
+def centroids(graph: VideoGraph) -> np.ndarray:
+    """Return each node's (x, y), in the video's pixels."""
+    return np.column_stack([graph.node_values("x"), graph.node_values("y")])
+
+
+def in_working_pixels(graph: VideoGraph, vectors: np.ndarray) -> np.ndarray:
+    """Convert (n, 2) positions or flows, x first, so that constants suit every frame size."""
+    return vectors / graph.pixels.zoom[::-1] if graph.has_pixels else vectors.astype(float)
+
+
+def working_flow(graph: VideoGraph) -> np.ndarray:
+    """Return each node's mean (dx, dy), in working pixels."""
+    return in_working_pixels(graph, graph.node_values("flow"))
+
+
 def _add_distances(graph: VideoGraph) -> None:
     color = pair_distances(graph.node_values("lab"), graph.edges)
-    motion = pair_distances(graph.node_values("flow") / graph.pixels.zoom[::-1], graph.edges)
+    motion = pair_distances(working_flow(graph), graph.edges)
     u, v = graph.edges_of("temporal").T
     area = graph.node_values("area")
     covered = np.minimum(graph.edge_values("overlap", "temporal") / np.minimum(area[u], area[v]), 1)

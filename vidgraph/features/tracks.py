@@ -46,6 +46,14 @@ def trajectory_edges(graph: VideoGraph, step: int = 4, gaps: tuple[int, ...] = G
 
     Doubling gaps reach as far as all pairs would, while edges grow in step with nodes.
 
+    Parameters
+    ----------
+    graph : VideoGraph
+    step : int
+        The spacing of new points, in working pixels.
+    gaps : tuple of int
+        In frames.
+
     Returns
     -------
     EdgeSet
@@ -71,7 +79,18 @@ def trajectory_edges(graph: VideoGraph, step: int = 4, gaps: tuple[int, ...] = G
 
 
 def trajectory_overlap(graph: VideoGraph, pairs: np.ndarray | None = None) -> np.ndarray:
-    """Return the Jaccard overlap of tracks on `pairs`, by default the temporal edges."""
+    """Return the Jaccard overlap of tracks on `pairs`, by default the temporal edges.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    pairs : (n, 2) ndarray of int, optional
+
+    Returns
+    -------
+    overlap : (n,) ndarray of float
+        An affinity from 0 to 1.
+    """
     pairs = graph.edges_of("temporal") if pairs is None else pairs
     gaps = np.unique(np.abs(np.diff(graph.frame[pairs])))
     shared = trajectory_edges(graph, gaps=tuple(gaps[gaps > 0].tolist()))

@@ -8,6 +8,7 @@ from vidgraph.algorithms.grouping import group_pairs
 from vidgraph.algorithms.histograms import pair_distances, unit_mass
 from vidgraph.cues.words import DICTIONARY_SIZES, visual_words
 from vidgraph.features.appearance import flow_histograms, lab_histograms
+from vidgraph.features.standard import centroids, in_working_pixels
 from vidgraph.features.tracks import trajectory_edges, trajectory_overlap
 from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.core import VideoGraph
@@ -28,6 +29,12 @@ def mrf_potentials(graph: VideoGraph, cues: Sequence[str] = CUES) -> EdgeSet:
     Spatial edges join all nodes of a frame or, above 120 of them, each node to the 30 nearest
     in minimax contour strength and colour, and to its neighbours. Temporal edges join nodes that
     share a trajectory or overlap under the flow.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    cues : sequence of str
+        By default all five.
 
     Returns
     -------
@@ -101,7 +108,7 @@ def _temporal_pairs(graph: VideoGraph) -> np.ndarray:
 def _texture_distance(graph: VideoGraph, pairs: np.ndarray) -> np.ndarray:
     grid, words = visual_words([to_grey(graph.pixels.rgb(t)) for t in range(graph.n_frames)])
     bounds = graph.frame[pairs[:, 0]].searchsorted(np.arange(graph.n_frames + 1))
-    place = np.column_stack([graph.node_values("y"), graph.node_values("x")]) / graph.pixels.zoom
+    place = in_working_pixels(graph, centroids(graph))
 
     def of_frame(t: int) -> np.ndarray:
         (ids, n), nodes = local_map(graph, t), graph.nodes_in(t)

@@ -9,6 +9,7 @@ import numpy as np
 from vidgraph.algorithms.grouping import mean_rows
 from vidgraph.algorithms.histograms import pair_distances, quantise
 from vidgraph.features.appearance import flow_histograms, node_histograms
+from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import per_node
 from vidgraph.support.checks import check_choice
@@ -33,7 +34,7 @@ def pgp_cue(graph: VideoGraph, name: str) -> Cue:
 
 def location_distance(graph: VideoGraph) -> np.ndarray:
     """Return 1 on spatial edges, and the offset left by the flow, in half diagonals, in time."""
-    place = np.column_stack([graph.node_values("x"), graph.node_values("y")])
+    place = centroids(graph)
     early, late = graph.edges.T
     offset = np.hypot(*(place[late] - place[early] - graph.node_values("flow")[early]).T)
     return np.where(graph.base.mask("temporal"), 2 * offset / math.hypot(*graph.pixels.size), 1)

@@ -16,11 +16,18 @@ ROLES = ("distance", "affinity", "other")
 RESERVED = ("node", "source", "target", "kind")
 
 
-def checked_values(name: str, values: ArrayLike, count: int, what: str) -> np.ndarray:
-    """Return a read-only copy of `values`, which needs one row for each of `count` items."""
+def default_role(name: str, otherwise: str) -> str:
+    """Return the role that an attribute's name states."""
+    return name if name in ("distance", "affinity") else otherwise
+
+
+def checked_values(
+    name: str, values: ArrayLike, count: int, what: str, copy: bool | None = True
+) -> np.ndarray:
+    """Return `values` read-only, by default as a copy. It needs `count` rows."""
     if not isinstance(name, str) or not name.isprintable() or not name or name in RESERVED:
         raise InputError(f"an attribute's name is text other than {RESERVED}, got {name!r}")
-    array = np.array(values)
+    array = np.array(values, copy=copy)
     if array.shape[:1] != (count,) or array.dtype.kind not in "biuf":
         raise InputError(
             f"{name!r} needs numbers, one row for each of {count} {what}, "
@@ -67,6 +74,7 @@ class EdgeSet:
             raise InputError(f"edge {tuple(twice)} is listed more than once")
         self._temporal = read_only(frame.take(u) != frame.take(v))
         self._attributes: dict[str, EdgeAttribute] = {}
+        self.edition = 0  # It counts replaced attributes, so that caches notice them.
 
     def __len__(self) -> int:
         return len(self._pairs)
@@ -98,7 +106,13 @@ class EdgeSet:
         return self._attributes[name]
 
     def values(self, name: str, kind: str | None = None) -> np.ndarray:
-        """Return an attribute's values on ``pairs(kind)``; it must be defined on all of them."""
+        """Return an attribute's values on ``pairs(kind)``; it must be defined on all of them.
+
+        Parameters
+        ----------
+        name : str
+        kind : {"spatial", "temporal"}, optional
+        """
         attribute = self.attribute(name)
         if attribute.kind == kind:
             return attribute.values
@@ -110,18 +124,36 @@ class EdgeSet:
         return read_only(attribute.values[wanted[defined]])
 
     def set(
-        self, name: str, values: ArrayLike, role: str = "distance", kind: str | None = None
+        self, name: str, values: ArrayLike, role: str | None = None, kind: str | None = None
     ) -> None:
-        """Add or replace an attribute, with one row for each of ``pairs(kind)``."""
+        """Add or replace an attribute, with one row for each of ``pairs(kind)``.
+
+        Parameters
+        ----------
+        name, values, role, kind
+            As for `VideoGraph.set_edge_values`.
+        """
+        if role is None:
+            old = self._attributes.get(name)
+            role = old.role if old else default_role(name, "distance")
         check_choice("role", role, ROLES)
         pairs = self.pairs(kind)
         array = checked_values(name, values, len(pairs), f"{kind} edges" if kind else "edges")
         if role != "other":
             check_weights(array, pairs, name)
+        self.edition += name in self._attributes
         self._attributes[name] = EdgeAttribute(array, role, kind)
 
     def select(self, keep: np.ndarray, new_id: np.ndarray, frame: np.ndarray) -> "EdgeSet":
-        """Return the `keep` edges whose ends both have a `new_id` that is not negative."""
+        """Return the `keep` edges whose ends both have a `new_id` that is not negative.
+
+        Parameters
+        ----------
+        keep : (n_edges,) ndarray of bool
+        new_id : (n_nodes,) ndarray of int
+        frame : ndarray of int
+            Each new node's frame.
+        """
         pairs = new_id[self._pairs]
         keep = keep & (pairs[:, 0] >= 0) & (pairs[:, 1] >= 0)
         chosen = EdgeSet(pairs[keep], frame)

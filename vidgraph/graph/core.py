@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from vidgraph.graph import exchange, graphml, pooling, storage, tables
 from vidgraph.graph.attributes import EdgeAttribute, EdgeSet, checked_values
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support import limits
-from vidgraph.support.checks import check_choice, check_count
+from vidgraph.support.checks import check_choice, check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.support.jit import read_only
@@ -47,6 +48,7 @@ class VideoGraph:
         self._pixels = pixels
         self._edge_sets: dict[str, EdgeSet] = {}
         self._cache: dict[Hashable, Any] = {}
+        self._cache_edition = 0
         self.base = EdgeSet(edges, self.frame)
 
     @classmethod
@@ -82,7 +84,7 @@ class VideoGraph:
         frame = np.zeros(n_nodes, int) if frame is None else frame
         graph = cls(checked_values("frame", frame, n_nodes, "nodes"), edges)
         for name, values in attributes.items():
-            graph.set_edge_values(name, values, role=exchange.default_role(name, "distance"))
+            graph.set_edge_values(name, values)
         return graph
 
     @classmethod
@@ -91,8 +93,17 @@ class VideoGraph:
     ) -> VideoGraph:
         """Convert a networkx graph whose nodes are 0 to n - 1, with its numeric attributes.
 
-        `roles` says which edge attributes are a "distance" or an "affinity"; a graph that
-        vidgraph exported remembers. The result has no pixels.
+        Parameters
+        ----------
+        graph : networkx.Graph
+        roles : mapping of str to str, optional
+            Which edge attributes are a "distance" or an "affinity"; a graph that vidgraph
+            exported remembers.
+
+        Returns
+        -------
+        VideoGraph
+            With no pixels.
         """
         return exchange.from_networkx(cls, graph, roles or {})
 
@@ -139,6 +150,11 @@ class VideoGraph:
         return self._pixels
 
     @property
+    def source_path(self) -> Path | None:
+        """The file or folder that the graph was built or loaded from, if any."""
+        return None if self._pixels is None else self._pixels.path
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """(T, H, W) of the video."""
         return (self.n_frames, *self.pixels.size)
@@ -164,7 +180,13 @@ class VideoGraph:
         return self._nodes[name]
 
     def set_node_values(self, name: str, values: ArrayLike) -> None:
-        """Add or replace a node attribute, with one row of numbers per node."""
+        """Add or replace a node attribute, with one row of numbers per node.
+
+        Parameters
+        ----------
+        name : str
+        values : (n_nodes, ...) array_like
+        """
         if name == "frame":
             raise InputError("'frame' cannot be replaced: it decides which edges are temporal")
         if name in self._nodes:
@@ -179,11 +201,21 @@ class VideoGraph:
         """Return an edge attribute on `edges`, or on ``edges_of(kind)``.
 
         Asking for it on edges where it is not defined is an error.
+
+        Parameters
+        ----------
+        name : str
+        kind : {"spatial", "temporal"}, optional
+
+        Returns
+        -------
+        values : (n, ...) ndarray
+            One row for each edge of `kind`.
         """
         return self.base.values(name, kind)
 
     def set_edge_values(
-        self, name: str, values: ArrayLike, *, role: str = "distance", kind: str | None = None
+        self, name: str, values: ArrayLike, *, role: str | None = None, kind: str | None = None
     ) -> None:
         """Add or replace an edge attribute.
 
@@ -192,16 +224,22 @@ class VideoGraph:
         name : str
         values : array_like
             One row for each of `edges`, or of ``edges_of(kind)``.
-        role : {"distance", "affinity", "other"}
-            Distances and affinities are single numbers, finite and not negative.
+        role : {"distance", "affinity", "other"}, optional
+            By default a replaced attribute keeps its role, and a new one is a distance unless it
+            is named ``affinity``. Distances and affinities are single numbers, finite and not
+            negative.
         kind : {"spatial", "temporal"}, optional
         """
-        if name in self.base.attributes:
-            self._cache.clear()
         self.base.set(name, values, role, kind)
 
     def add_edge_set(self, name: str, edges: EdgeSet | ArrayLike) -> EdgeSet:
-        """Store another neighbourhood, given as an `EdgeSet` or as (n, 2) pairs, and return it."""
+        """Store another neighbourhood, given as an `EdgeSet` or as (n, 2) pairs, and return it.
+
+        Parameters
+        ----------
+        name : str
+        edges : EdgeSet or (n, 2) array_like of int
+        """
         given = edges if isinstance(edges, EdgeSet) else EdgeSet(edges, self.frame)
         own = EdgeSet(given.pairs(), self.frame)
         for key, attribute in given.attributes.items():
@@ -225,7 +263,16 @@ class VideoGraph:
         return pair_distances(self._per_node(values), self.edges, metric)
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Return ``compute()``, remembered under `key` until an attribute is replaced."""
+        """Return ``compute()``, remembered under `key` until an attribute is replaced.
+
+        Parameters
+        ----------
+        key : hashable
+            It names the feature and its options.
+        compute : callable
+        """
+        if self._cache_edition != self.base.edition:
+            self._cache, self._cache_edition = {}, self.base.edition
         if key not in self._cache:
             value = compute()
             self._cache[key] = read_only(value) if isinstance(value, np.ndarray) else value
@@ -241,11 +288,19 @@ class VideoGraph:
 
         return self.cached("nodes by frame", split)[frame]
 
-    def node_at(self, frame: int, y: int, x: int) -> int:
-        """Return the node at a pixel of the video, or -1 if that pixel is left out."""
-        for name, value, size in zip(("frame", "y", "x"), (frame, y, x), self.shape, strict=True):
-            check_count(name, value, 0, size - 1)
-        return int(self.paint(np.arange(self.n_nodes), frame, fill=-1)[y, x])
+    def node_at(self, frame: int, y: float, x: float) -> int:
+        """Return the node at a pixel of the video, or -1 if that pixel is left out.
+
+        Parameters
+        ----------
+        frame : int
+        y, x : float
+            In the video's pixels, from the top left.
+        """
+        check_number("y", y, 0, self.shape[1] - 1)
+        check_number("x", x, 0, self.shape[2] - 1)
+        nodes = self.cached("node numbers", lambda: np.arange(self.n_nodes))
+        return int(self.paint(nodes, frame, fill=-1)[round(y), round(x)])
 
     def paint(self, values: str | ArrayLike, frame: int | None = None, fill: Any = 0) -> np.ndarray:
         """Paint node values on the frames.
@@ -283,6 +338,11 @@ class VideoGraph:
         """Keep one frame or a ``range`` of them, one kind of edge, or both.
 
         Nodes and frames are numbered from 0 again; ``parent_node`` holds the old node numbers.
+
+        Parameters
+        ----------
+        frames : int or range, optional
+        kind : {"spatial", "temporal"}, optional
         """
         if not isinstance(frames, range):
             if frames is not None:
@@ -313,7 +373,17 @@ class VideoGraph:
         return tables.edge_table(self)
 
     def to_scipy(self, attribute: str | None = "affinity", kind: str | None = None) -> csr_array:
-        """Return the symmetric sparse matrix of an attribute, or of ones; zeros stay stored."""
+        """Return the symmetric sparse matrix of an attribute, or of ones; zeros stay stored.
+
+        Parameters
+        ----------
+        attribute : str or None
+        kind : {"spatial", "temporal"}, optional
+
+        Returns
+        -------
+        matrix : (n_nodes, n_nodes) csr_array
+        """
         values = None if attribute is None else self.edge_values(attribute, kind)
         return adjacency(self.n_nodes, self.edges_of(kind), values)
 
@@ -329,7 +399,14 @@ class VideoGraph:
         return exchange.to_igraph(self, directed)
 
     def to_graphml(self, path: PathLike, directed: bool = False) -> None:
-        """Write GraphML, in which Gephi finds ``x``, ``y`` and the affinity as ``weight``."""
+        """Write GraphML, in which Gephi finds ``x``, ``y`` and the affinity as ``weight``.
+
+        Parameters
+        ----------
+        path : path
+        directed : bool
+            As for `to_networkx`.
+        """
         graphml.write_graphml(self, path, directed)
 
     def save(self, path: PathLike) -> None:
@@ -339,7 +416,7 @@ class VideoGraph:
     def _per_node(self, values: str | ArrayLike) -> np.ndarray:
         if isinstance(values, str):
             return self.node_values(values)
-        return checked_values("values", values, self.n_nodes, "nodes")
+        return checked_values("values", values, self.n_nodes, "nodes", copy=None)
 
     def __repr__(self) -> str:
         return (

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidgraph.graph import tables
-from vidgraph.graph.attributes import KINDS, RESERVED
+from vidgraph.graph.attributes import KINDS, RESERVED, default_role
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
 
@@ -27,11 +27,6 @@ if TYPE_CHECKING:
 NOTE = "vidgraph"
 FORMAT_VERSION = 1
 Columns = dict[str, list]
-
-
-def default_role(name: str, otherwise: str) -> str:
-    """Return the role that an attribute's name states."""
-    return name if name in ("distance", "affinity") else otherwise
 
 
 def note_of(graph: VideoGraph) -> str:
@@ -63,7 +58,8 @@ def edge_columns_of(graph: VideoGraph, directed: bool) -> tuple[list, Columns]:
     for name, attribute in graph.edge_attributes.items():
         columns[name] = np.full((graph.n_edges, *attribute.values.shape[1:]), None)
         columns[name][graph.base.mask(attribute.kind)] = attribute.values
-    return pairs.tolist(), {
+    # Tuples of numbers, unlike lists, drop out of the garbage collector's passes.
+    return list(zip(*pairs.T.tolist(), strict=True)), {
         k: column[rows].tolist() for k, column in tables.flatten(columns).items()
     }
 

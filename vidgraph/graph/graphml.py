@@ -11,7 +11,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from vidgraph.graph.exchange import NOTE, Columns, edge_columns_of, node_columns_of, note_of
-from vidgraph.support.files import PathLike, atomic
+from vidgraph.support.files import PathLike, atomic, check_output
 
 if TYPE_CHECKING:
     from vidgraph.graph.core import VideoGraph
@@ -38,6 +38,7 @@ def _data(scope: str, columns: Columns) -> Iterator[str]:
 
 def write_graphml(graph: VideoGraph, path: PathLike, directed: bool) -> None:
     """See `VideoGraph.to_graphml`."""
+    check_output(path, graph.source_path)
     nodes, (pairs, edges) = node_columns_of(graph), edge_columns_of(graph, directed)
     if "affinity" in edges:
         edges.setdefault("weight", edges["affinity"])

@@ -60,7 +60,15 @@ def shortest_path(
     metric: str = "geodesic",
     kind: str | None = None,
 ) -> np.ndarray:
-    """Return the nodes of a best path, ends included; see `distances_from` for the options."""
+    """Return the nodes of a best path, ends included.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    source, target : int
+    weight, metric, kind
+        As for `distances_from`.
+    """
     check_count("target", target, 0, graph.n_nodes - 1)
     lengths, previous = paths.search(graph.n_nodes, *_weighted(graph, weight, kind), source, metric)
     if np.isinf(lengths[target]):

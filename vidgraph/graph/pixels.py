@@ -1,6 +1,7 @@
 """The pixels that a built graph owns."""
 
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -36,6 +37,12 @@ class Pixels:
     fps : float
     options : str
         The arguments of `build_graph`, as JSON.
+    origin : str
+        `Video.origin`, as JSON.
+    frame_names : (T,) ndarray of bytes
+        `Video.frame_names`.
+    path : Path or None
+        The source, which no output may replace. It is not saved.
     """
 
     frames: np.ndarray
@@ -52,6 +59,9 @@ class Pixels:
     size: tuple[int, ...]
     fps: float
     options: str
+    origin: str
+    frame_names: np.ndarray
+    path: Path | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -83,12 +93,19 @@ class Pixels:
             return -self.backward[t - 1]
         return np.zeros((*self.working_size, 2), np.float32)
 
-    def paint(self, table: np.ndarray, t: int) -> np.ndarray:
-        """Return ``table[node]`` for each pixel of frame `t`, at the video's size."""
+    def paint(self, table: np.ndarray, t: int, first: int = 0) -> np.ndarray:
+        """Return ``table[node - first]`` for each pixel of frame `t`, at the video's size.
+
+        Left-out pixels take the table's last row.
+        """
         if self.size == self.working_size:
-            return table.take(self.node_map[t], axis=0)
+            return table.take(np.maximum(self.node_map[t] - first, -1), axis=0)
         nodes, lengths = self.runs[self.run_starts[t] : self.run_starts[t + 1]].T
-        return table[nodes].repeat(lengths, axis=0).reshape(*self.size, *table.shape[1:])
+        return (
+            table[np.maximum(nodes - first, -1)]
+            .repeat(lengths, axis=0)
+            .reshape(*self.size, *table.shape[1:])
+        )
 
     def select(self, start: int, stop: int, new_id: np.ndarray) -> "Pixels":
         """Return frames `start` to `stop`, with node i renamed to ``new_id[i]``."""
@@ -103,6 +120,7 @@ class Pixels:
             backward=self.backward[start : stop - 1],
             linked=self.linked[start : stop - 1],
             frame_numbers=self.frame_numbers[start:stop],
+            frame_names=self.frame_names[start:stop],
             times=self.times[start:stop],
             runs=np.column_stack([table[runs[:, 0]], runs[:, 1]]),
             run_starts=self.run_starts[start : stop + 1] - self.run_starts[start],

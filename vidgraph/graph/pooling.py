@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 
 def paint(graph: VideoGraph, values: np.ndarray, frame: int | None, fill: Any) -> np.ndarray:
     """See `VideoGraph.paint`."""
-    # Left-out pixels hold node -1, which finds the fill in the last row.
     filler = np.full(
         (1, *values.shape[1:]),
         fill,
         np.promote_types(values.dtype, np.min_scalar_type(fill)) if fill else values.dtype,
     )
-    table = np.concatenate([values, filler])
     if frame is not None:
         check_count("frame", frame, 0, graph.n_frames - 1)
-        return graph.pixels.paint(table, frame)
+        first, end = first_nodes(graph)[frame : frame + 2].tolist()
+        return graph.pixels.paint(np.concatenate([values[first:end], filler]), frame, first)
+    table = np.concatenate([values, filler])
     shape = (*graph.shape, *values.shape[1:])
     limits.check_dense(math.prod(shape) * table.itemsize, "ask for one frame at a time")
     painted = np.empty(shape, table.dtype)

@@ -16,7 +16,7 @@ from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support import limits
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import NativeOutput, PathLike, atomic, reading
+from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output, reading
 
 if TYPE_CHECKING:
     from vidgraph.graph.core import VideoGraph
@@ -34,6 +34,9 @@ def new_hdf5(path: Path) -> Iterator[h5py.File]:
 
 def save(graph: VideoGraph, path: PathLike) -> None:
     """See `VideoGraph.save`."""
+    source = graph.source_path
+    # A loaded graph may be saved again in its own place.
+    check_output(path, None if source and is_graph_file(source) else source)
     with atomic(path) as scratch, new_hdf5(scratch) as file:
         write_graph(file, graph)
 
@@ -60,7 +63,7 @@ def write_graph(group: h5py.Group, graph: VideoGraph) -> None:
             value = getattr(graph.pixels, field.name)
             if isinstance(value, np.ndarray):
                 _write_array(pixels, field.name, value)
-            else:
+            elif field.name != "path":  # It would tell others about this machine.
                 pixels.attrs[field.name] = value
 
 
@@ -136,7 +139,7 @@ def _read_pixels(group: h5py.Group, frame: np.ndarray) -> Pixels:
     parts: dict[str, Any] = {name: _read_array(stored) for name, stored in group.items()}
     parts |= group.attrs
     parts.update(size=tuple(parts["size"].tolist()), fps=float(parts["fps"]))
-    pixels = Pixels(**parts)
+    pixels = Pixels(**parts, path=Path(group.file.filename).absolute())
     # Compiled loops trust these arrays, so they are checked before any runs.
     n_frames, *size = shape = pixels.node_map.shape
     if not (

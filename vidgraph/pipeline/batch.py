@@ -10,18 +10,28 @@ from typing import Any
 
 from vidgraph.pipeline.jobs import segment_to_files
 from vidgraph.pipeline.long_video import file_stamp
+from vidgraph.pipeline.outputs import check_result_paths
 from vidgraph.pipeline.tables import write_csv
 from vidgraph.segmenters.contract import Segmenter
-from vidgraph.segmenters.registry import DEFAULT_METHOD, make_job
+from vidgraph.segmenters.job import Job, make_job
+from vidgraph.segmenters.registry import DEFAULT_METHOD
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError, import_extra
-from vidgraph.support.files import PathLike, atomic, check_output, reading, write_text
+from vidgraph.support.files import (
+    PathLike,
+    atomic,
+    check_fixed_names,
+    check_output,
+    reading,
+    write_text,
+)
 from vidgraph.support.parallel import thread_count, track
 from vidgraph.video.clip import read_video
 from vidgraph.video.images import STILL_SUFFIXES, natural_key
 
 FORMATS = ("h5", "npz", "tif", "png", "mp4", "csv")
 SUMMARY = "summary.csv"
+_RECEIPTS = ".done"
 _COLUMNS = ("input", "status", "output", "seconds", "message")
 _NOT_CLIPS = (
     *STILL_SUFFIXES,
@@ -82,12 +92,14 @@ def segment_folder(
         check_count("workers", workers)
     source, target = Path(folder).absolute(), Path(output).absolute()
     check_output(target, source, folder=True)
+    check_fixed_names(target, [SUMMARY], sign=_RECEIPTS)
     with reading(folder, "a folder"):
         clips = [
             path
             for path in sorted(source.iterdir(), key=natural_key)
             if path.name[0] != "."
             and path != target
+            and not (path / _RECEIPTS).exists()
             and (path.is_dir() or path.suffix.lower() not in _NOT_CLIPS)
         ]
     if not clips:
@@ -99,12 +111,13 @@ def segment_folder(
     for clip in clips:
         # The whole name is kept, so that a.mp4 and a.avi cannot collide.
         result = target / f"{clip.name}.{'masks' if format == 'png' else format}"
-        receipt = target / ".done" / f"{result.name}.json"
+        receipt = target / _RECEIPTS / f"{result.name}.json"
         rows[clip] = {"input": clip.name, "status": "skipped", "output": result.name}
         stamp = json.dumps([settings, clip.exists() and file_stamp(clip)])
         if not (result.exists() and receipt.exists() and receipt.read_text("utf-8") == stamp):
-            todo.append((clip, f"{result}{'/' * (format == 'png')}", receipt, stamp))
+            todo.append((clip, f"{result}/" if format == "png" else str(result), receipt, stamp))
 
+    (target / _RECEIPTS).mkdir(parents=True, exist_ok=True)
     if todo:
         distributed = import_extra("distributed", "batch")
         with ExitStack() as stack:
@@ -113,9 +126,7 @@ def segment_folder(
             )
             client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
             futures = {
-                client.submit(
-                    _run, *task, method, reading_options or {}, parameters, pure=False
-                ): task[0]
+                client.submit(_run, *task, job, reading_options or {}, pure=False): task[0]
                 for task in todo
             }
             for future in track(
@@ -153,16 +164,14 @@ def _run(
     result: str,
     receipt: Path,
     stamp: str,
-    method: str | Segmenter,
+    job: Job,
     reading_options: dict[str, Any],
-    parameters: dict[str, Any],
 ) -> dict[str, Any]:
     start = time.perf_counter()
     try:
+        check_result_paths([result], clip)
         receipt.unlink(missing_ok=True)
-        message = segment_to_files(
-            read_video(clip, **reading_options), [result], method, **parameters
-        )
+        message = segment_to_files(read_video(clip, **reading_options), [result], job)
         write_text(receipt, stamp)
     except Exception as error:  # Whatever goes wrong, the other clips go on.
         return _failed(str(error).removeprefix(f"{clip}: ") or type(error).__name__)

@@ -15,16 +15,18 @@ from vidgraph.evaluation.metrics import best_grouping
 from vidgraph.evaluation.precision_recall import Curve, segment_spans
 from vidgraph.graph.core import VideoGraph
 from vidgraph.pipeline.tables import column_order, markdown, write_csv
-from vidgraph.segmenters.registry import DEFAULT_METHOD, named_jobs
+from vidgraph.segmenters.job import named_jobs
+from vidgraph.segmenters.registry import DEFAULT_METHOD
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic, write_text
+from vidgraph.support.files import PathLike, atomic, check_fixed_names, write_text
 from vidgraph.support.parallel import track
 from vidgraph.viz import curves
 from vidgraph.viz.figures import new_figure, save_figure
 
 _COUNT_METRICS = ("acc", "ue", "br", "bp", "length")
+_NOT_AVERAGED = ("clip", "method", "level", "objects")
 
 
 @dataclass(frozen=True)
@@ -67,17 +69,8 @@ class Report:
 
     def write(self, folder: PathLike) -> None:
         """Write ``clips.csv``, ``summary.csv``, ``summary.md`` and ``curves.png``."""
+        check_report_folder(folder)
         folder = Path(folder)
-        tables = {
-            "clips": self.rows,
-            "summary": self.summary,
-            "precision_recall": self.precision_recall,
-        }
-        for name, rows in tables.items():
-            if rows:
-                with atomic(folder / f"{name}.csv") as scratch:
-                    write_csv(scratch, rows, column_order(rows))
-        write_text(folder / "summary.md", str(self))
         figure, axes = new_figure(2, 4 if self.curves else 3, (4.0, 3.4))
         panels = iter(axes.flat)
         for metric in _COUNT_METRICS:
@@ -91,6 +84,21 @@ class Report:
         )
         key.set_axis_off()
         save_figure(figure, folder / "curves.png")
+        tables = {
+            "clips": self.rows,
+            "summary": self.summary,
+            "precision_recall": self.precision_recall,
+        }
+        for name, rows in tables.items():
+            if rows:
+                with atomic(folder / f"{name}.csv") as scratch:
+                    write_csv(scratch, rows, column_order(rows))
+        write_text(folder / "summary.md", str(self))
+
+
+def check_report_folder(folder: PathLike) -> None:
+    """Refuse a folder in which a report would replace other files."""
+    check_fixed_names(folder, ("clips.csv", "summary.csv", "summary.md"), sign="curves.png")
 
 
 def benchmark(
@@ -148,9 +156,9 @@ def benchmark(
                 volume = level.volume()
                 rows.append(
                     {"clip": clip.name, "method": label, "level": count or "own"}
-                    | {"objects": len(clip.objects) or 1, "segments": 0, "pieces": level.n_pieces}
+                    | {"objects": len(clip.objects) or 1}
                     | supervoxel_scores(volume, clip)
-                    | {"segments": level.n_segments, **times}
+                    | {"segments": level.n_segments, "pieces": level.n_pieces, **times}
                 )
                 if precision_recall:
                     spans = {"spans": segment_spans(volume)}
@@ -174,7 +182,7 @@ def _summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     summary = []
     for (method, level), group in groups.items():
         means = {"method": method, "level": level}
-        for name in list(group[0])[4:]:
+        for name in [name for name in group[0] if name not in _NOT_AVERAGED]:
             by_object = name.startswith(("acc", "ue", "br", "bp"))
             weights = [row["objects"] if by_object else 1 for row in group]
             means[name] = float(np.average([row[name] for row in group], weights=weights))

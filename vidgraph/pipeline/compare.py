@@ -12,7 +12,8 @@ from vidgraph.builder import build_graph
 from vidgraph.evaluation.metrics import evaluate
 from vidgraph.graph.core import VideoGraph
 from vidgraph.pipeline.tables import column_order, markdown, write_csv
-from vidgraph.segmenters.registry import list_methods, named_jobs
+from vidgraph.segmenters.job import jobs_on_one_graph
+from vidgraph.segmenters.registry import list_methods
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
@@ -54,6 +55,7 @@ def compare(
     methods : sequence or mapping, optional
         As for `benchmark`; by default all of `list_methods`.
     n_segments : int
+        For the methods whose parameters give no count.
     truth : (T, H, W) ndarray of int, optional
         Adds scores; 0 is void.
 
@@ -61,7 +63,7 @@ def compare(
     -------
     Comparison
     """
-    jobs = named_jobs(methods or list_methods())
+    jobs = jobs_on_one_graph(methods or list_methods())
     check_count("n_segments", n_segments)
     graph = source if isinstance(source, VideoGraph) else build_graph(source)
     if truth is not None and np.shape(truth) != graph.shape:

@@ -2,34 +2,36 @@
 
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from vidgraph.evaluation.metrics import evaluate
-from vidgraph.pipeline.outputs import check_result_path, write_result
+from vidgraph.pipeline.outputs import write_result
 from vidgraph.pipeline.sample import sample_clip, sample_truth
-from vidgraph.segmenters.registry import segment
-from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output
+from vidgraph.segmenters.job import segment
+from vidgraph.support.files import NativeOutput, PathLike, atomic, check_fixed_names
+from vidgraph.video.encoding import encode_video
 from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet
-from vidgraph.viz.overlay import encode_video
 
 N_SEGMENTS = 12
+_NAMES = ("contact_sheet.png", "clip.mp4", "truth.npy", "mask.png", "labels.npz", "overlay.mp4")
 
 
 def run_demo(folder: PathLike) -> tuple[dict[str, float], list[Path]]:
     """Write the demo's files into `folder`, and return its scores and their paths."""
-    check_output(folder, folder=True)
-    clip, labels, movie, sheet = (
-        Path(folder, name)
-        for name in ("clip.mp4", "labels.npz", "overlay.mp4", "contact_sheet.png")
-    )
-    check_result_path(labels)
-    video = sample_clip()
+    check_fixed_names(folder, _NAMES, sign="contact_sheet.png")
+    sheet, clip, truth, mask, labels, movie = paths = [Path(folder, name) for name in _NAMES]
+    video, objects = sample_clip(), sample_truth()
     result = segment(video, n_segments=N_SEGMENTS)
+    levels = {"coarse level": result.cut(5), "fine level": result.cut(50)}
+    save_figure(contact_sheet(levels, n_frames=5), sheet)
     with atomic(clip) as scratch, NativeOutput(scratch) as file:
         encode_video(file, video, video.fps)
+    with atomic(truth) as scratch:
+        np.save(scratch, objects)
+    with atomic(mask) as scratch:
+        Image.fromarray(objects[0] - 1).save(scratch)
     write_result(result, labels, video)
     write_result(result, movie, video)
-    save_figure(
-        contact_sheet({"coarse level": result.cut(5), "fine level": result.cut(50)}, n_frames=5),
-        sheet,
-    )
-    return evaluate(result, sample_truth(), video), [clip, labels, movie, sheet]
+    return evaluate(result, objects, video), paths

@@ -7,10 +7,9 @@ import numpy as np
 
 from vidgraph.builder import N_SUPERPIXELS, build_graph
 from vidgraph.graph.core import VideoGraph
-from vidgraph.pipeline.long_video import segment_long
-from vidgraph.pipeline.outputs import check_result_path, write_result
-from vidgraph.segmenters.contract import Segmenter
-from vidgraph.segmenters.registry import make_job, named_jobs, segment
+from vidgraph.pipeline.long_video import run_in_windows
+from vidgraph.pipeline.outputs import write_result
+from vidgraph.segmenters.job import Job, jobs_on_one_graph
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video
@@ -24,23 +23,19 @@ EXPLORED_METHODS = ("agglomerative", "pgp", "spectral", "gbh")
 def segment_to_files(
     source: Video | VideoGraph,
     outputs: Sequence[PathLike],
-    method: str | Segmenter,
+    job: Job,
     window: int | None = None,
-    **parameters: Any,
 ) -> str:
     """Segment and write, in windows if asked or past `LONG_FRAMES`; return a summary."""
-    make_job(method, **parameters)
     video = source if isinstance(source, Video) else None
-    for path in outputs:
-        check_result_path(path, video.source.path if video is not None else None)
     if video is not None and (window or len(video) > LONG_FRAMES):
-        done = segment_long(video, outputs, method, window=window, **parameters)
+        done = run_in_windows(job, video, outputs, window)
         resumed = f", {done.n_resumed} of them resumed" if done.n_resumed else ""
         windows = f"{done.n_windows} windows{resumed}"
         return f"{done.n_segments:,} segments in {len(video):,} frames, from {windows}"
     if window:
         raise InputError("a window applies to a video, not to a saved graph")
-    result = segment(source, method, **parameters)
+    result = job.on(source)
     for path in outputs:
         write_result(result, path, video)
     graph = result.graph
@@ -57,7 +52,7 @@ def explore_to_file(
     **building: Any,
 ) -> None:
     """Run methods on one graph, and write the explorer page."""
-    jobs = named_jobs(methods or EXPLORED_METHODS)
+    jobs = jobs_on_one_graph(methods or EXPLORED_METHODS)
     if isinstance(source, Video):
         check_explorable(source.length_hint * building.get("n_superpixels", N_SUPERPIXELS))
         source = build_graph(source, **building)

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from vidgraph.builder import build_graph
+from vidgraph.algorithms.grouping import run_lengths
 from vidgraph.graph.core import VideoGraph
-from vidgraph.pipeline.outputs import LabelStream, check_result_path, make_record, write_stream
+from vidgraph.pipeline.outputs import LabelStream, check_result_paths, make_record, write_stream
 from vidgraph.pipeline.seams import carry_ids
 from vidgraph.pipeline.windows import read_windows, window_spans
 from vidgraph.segmenters.contract import Segmenter
-from vidgraph.segmenters.registry import DEFAULT_METHOD, Job, make_job
+from vidgraph.segmenters.job import Job, make_job
+from vidgraph.segmenters.registry import DEFAULT_METHOD
 from vidgraph.segmenters.summaries import Pieces, as_pieces, group_pieces, region_graph
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
@@ -81,13 +82,24 @@ def segment_long(
     -------
     LongResult
     """
-    job, video = make_job(method, **parameters), read_video(video)
+    outputs = [output] if isinstance(output, str | os.PathLike) else list(output)
+    return run_in_windows(
+        make_job(method, **parameters), read_video(video), outputs, window, overlap
+    )
+
+
+def run_in_windows(
+    job: Job,
+    video: Video,
+    outputs: Sequence[PathLike],
+    window: int | None,
+    overlap: int | None = None,
+) -> LongResult:
+    """See `segment_long`."""
     if not all(np.isscalar(value) or value is None for value in job.graph_options.values()):
         raise InputError("segment_long takes cues by name; for your own arrays, use segment")
-    outputs = [output] if isinstance(output, str | os.PathLike) else list(output)
     check_count("the number of outputs", len(outputs))
-    for path in outputs:
-        check_result_path(path, video.source.path)
+    check_result_paths(outputs, video.source.path)
     if window is None:
         frame_bytes = (
             video.size[0] * video.size[1] * video.source.frame_shape[2] * video.dtype.itemsize
@@ -99,7 +111,14 @@ def segment_long(
 
     spans = window_spans(len(video), window, overlap)
     record = make_record(
-        job.describe(), video, graph=job.graph_options, cut=job.cut, window=window, overlap=overlap
+        job.describe(),
+        video.frame_numbers,
+        size=video.size,
+        **video.origin,
+        graph=job.graph_options,
+        cut=job.cut,
+        window=window,
+        overlap=overlap,
     )
     first = Path(outputs[0]).absolute()
     folder = first.with_name(f"{first.name}.parts")
@@ -173,7 +192,7 @@ def _load(part: Path, prefix: str = "") -> dict[str, np.ndarray]:
 def _segment_window(
     job: Job, video: Video, overlap: int, previous: Path | None, part: Path
 ) -> None:
-    result = job.run(build_graph(video, **job.graph_options))
+    result = job.on(video)
     graph, node_map = result.graph, result.graph.pixels.node_map
     earlier = _load(previous) if previous else {"tail": np.empty(0, int), "last_id": np.array(0)}
     skip = len(earlier["tail"])
@@ -188,7 +207,7 @@ def _segment_window(
     edges = {name: values[reaching] for name, values in pieces.edges.items()}
     regions = group_pieces(Pieces(nodes, pieces.pairs[reaching], edges), written)
 
-    runs = [_runs(graph.paint(ids, t).ravel()) for t in range(skip, graph.n_frames)]
+    runs = [run_lengths(graph.paint(ids, t)) for t in range(skip, graph.n_frames)]
     tables: dict[str, Any] = {f"node_{name}": values for name, values in regions.nodes.items()}
     tables |= {f"edge_{name}": values for name, values in regions.edges.items()}
     with atomic(part) as scratch:
@@ -202,11 +221,6 @@ def _segment_window(
             region_pairs=regions.pairs,
             **tables,
         )
-
-
-def _runs(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
-    return flat[starts], np.diff(starts, append=flat.size).astype(np.int32)
 
 
 def _regions(parts: list[Path], video: Video) -> VideoGraph:

@@ -1,9 +1,10 @@
 """Results written in the format that a path's extension names."""
 
 import json
+import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -19,11 +20,12 @@ from vidgraph.pipeline.tables import rows_of, write_csv
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.summaries import segment_table
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output
+from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output, reading
 from vidgraph.support.parallel import stream, track
-from vidgraph.video.clip import Video, VideoLike, read_video
-from vidgraph.video.masks import LABELS_FORMAT_VERSION
-from vidgraph.viz.overlay import encode_video, palette, result_pictures
+from vidgraph.video.clip import VideoLike, read_video
+from vidgraph.video.encoding import encode_video
+from vidgraph.video.masks import LABELS_FORMAT_VERSION, colors_of_ids
+from vidgraph.viz.overlay import palette, result_pictures
 
 MANIFEST = "vidgraph.json"
 
@@ -51,19 +53,17 @@ class LabelStream:
         return np.uint16 if self.largest_id < 2**16 else np.uint32
 
 
-def make_record(method: str, video: Video | None, **more: Any) -> dict[str, Any]:
-    """Return what a result file says about its own making."""
-    record = {
+def make_record(method: str, numbers: Sequence[int], **more: Any) -> dict[str, Any]:
+    """Return what a result file says about its making, from the source's frames `numbers`."""
+    step = numbers[1] - numbers[0] if len(numbers) > 1 else 1
+    return {
         "format": "vidgraph-labels",
         "format_version": LABELS_FORMAT_VERSION,
         "version": version("vidgraph"),
         "method": method,
+        "frames": [numbers[0], numbers[-1] + 1, step],
+        **more,
     }
-    if video is not None:
-        kept = video.frame_numbers
-        record |= {"source": Path(video.name).name, "frames": [kept.start, kept.stop, kept.step]}
-        record |= {"size": video.size, **video.source.layout}
-    return record | more
 
 
 def _npz(path: Path, labels: LabelStream) -> None:
@@ -101,12 +101,12 @@ def _tiff(path: Path, labels: LabelStream) -> None:
     if labels.largest_id > 2**24:
         raise InputError("ids above 16,777,216 do not fit a TIFF stack; write .h5 or .npz")
     dtype = np.uint16 if labels.dtype is np.uint16 else np.float32
-    notes = {"axes": "TYX", "finterval": 1 / labels.fps, "Info": json.dumps(labels.record)}
+    notes = {"axes": "TZCYXS", "finterval": 1 / labels.fps, "Info": json.dumps(labels.record)}
     frames = labels.typed(dtype)
     tifffile.imwrite(
         path,
         frames,
-        shape=labels.shape,
+        shape=(labels.shape[0], 1, 1, *labels.shape[1:], 1),
         dtype=dtype,
         imagej=True,
         metadata=notes,
@@ -115,20 +115,21 @@ def _tiff(path: Path, labels: LabelStream) -> None:
 
 
 def _masks(path: Path, labels: LabelStream) -> None:
-    if labels.largest_id >= 2**16:
-        raise InputError(f"id {labels.largest_id:,} does not fit a PNG; write .h5, .npz or .tif")
+    if labels.largest_id >= 2**24:
+        raise InputError(f"id {labels.largest_id:,} does not fit a PNG; write .h5 or .npz")
     names = [f"{name}.png" for name in labels.frame_names]
     if len({name.casefold() for name in names}) < len(names):
         raise InputError("two source frames have the same name, so their masks would too")
     path.mkdir()
 
     def save(job: tuple[str, np.ndarray]) -> None:
-        image = Image.fromarray(job[1])
-        if job[1].dtype == np.uint8:
+        name, ids = job
+        image = Image.fromarray(colors_of_ids(ids) if ids.dtype == np.uint32 else ids)
+        if ids.dtype == np.uint8:
             image.putpalette(palette().tobytes())
-        image.save(path / job[0], compress_level=3)
+        image.save(path / name, compress_level=3)
 
-    dtype = np.uint8 if labels.largest_id < 256 else np.uint16
+    dtype = np.uint8 if labels.largest_id < 256 else labels.dtype
     list(stream(save, zip(names, labels.typed(dtype), strict=True)))
     (path / MANIFEST).write_text(json.dumps(labels.record | {"files": names}), encoding="utf-8")
 
@@ -162,17 +163,28 @@ def _suffix(path: PathLike) -> str:
     )
 
 
-def check_result_path(path: PathLike, *inputs: PathLike | None) -> None:
-    """Refuse, before any work, a path that a result could not be written to without loss."""
+def check_result_paths(paths: Sequence[PathLike], *inputs: PathLike | None) -> None:
+    """Refuse, before any work, paths that a result could not be written to without loss."""
+    for path in paths:
+        _check_result_path(path, inputs)
+        if any(Path(other).resolve() in Path(path).resolve().parents for other in paths):
+            raise InputError(f"{path}: it lies inside another output; write it beside that")
+
+
+def _check_result_path(path: PathLike, inputs: Sequence[PathLike | None]) -> None:
     if _suffix(path) not in _WRITERS:
         known = ", ".join(filter(None, _WRITERS))
         raise InputError(f"{path}: unknown format; end the name in {known}, or in / for PNG masks")
     check_output(path, *inputs, folder=not _suffix(path))
     folder = Path(path)
-    if folder.is_dir():
+    if folder.is_dir():  # It will be replaced whole.
+        for source in filter(None, inputs):
+            if folder.resolve() in Path(source).resolve().parents:
+                raise InputError(f"{path}: the folder holds the input {source}; name a new one")
         ours = {MANIFEST, ".DS_Store", "Thumbs.db"}
         if (folder / MANIFEST).exists():
-            ours.update(json.loads((folder / MANIFEST).read_bytes()).get("files", ()))
+            with reading(folder / MANIFEST, "a record"):
+                ours.update(json.loads((folder / MANIFEST).read_bytes())["files"])
         if others := {entry.name for entry in folder.iterdir()} - ours:
             raise InputError(
                 f"{path}: the folder holds other files, such as {min(others)}; name a new one"
@@ -181,7 +193,7 @@ def check_result_path(path: PathLike, *inputs: PathLike | None) -> None:
 
 def write_stream(labels: LabelStream, path: PathLike) -> None:
     """Write `labels` atomically."""
-    check_result_path(path)
+    check_result_paths([path])
     writer = _WRITERS[_suffix(path)]
     with atomic(path) as scratch:
         writer(scratch, labels)
@@ -197,25 +209,27 @@ def write_result(result: Segmentation, path: PathLike, video: VideoLike | None =
         ``.npz``, ``.h5`` or ``.tif`` for labels, no extension for a folder of PNG masks, ``.mp4``
         for an overlay, or ``.csv`` for the segment table.
     video : Video, path or ndarray, optional
-        The source. It lends its file names to masks, and its full-size frames to an overlay.
+        The source, to lend an overlay its full-size frames.
     """
     graph, source = result.graph, None if video is None else read_video(video)
     if source is not None and source.shape[:3] != graph.shape:
         raise InputError(
             f"{source.name} has shape {source.shape[:3]}, but the result {graph.shape}"
         )
-    check_result_path(path, source.source.path if source else None)
-    numbers = graph.pixels.frame_numbers
+    check_result_paths([path], graph.source_path, source.source.path if source else None)
+    pixels = graph.pixels
     labels = LabelStream(
         shape=graph.shape,
         largest_id=int(result.labels.max()),
-        fps=graph.pixels.fps,
-        frame_names=source.frame_names if source else [f"{number:05d}" for number in numbers],
+        fps=pixels.fps,
+        frame_names=source.frame_names if source else list(map(os.fsdecode, pixels.frame_names)),
         record=make_record(
             result.method,
-            source,
+            pixels.frame_numbers.tolist(),
+            size=pixels.size,
+            **json.loads(pixels.origin),
             n_segments=result.n_segments,
-            graph=json.loads(graph.pixels.options),
+            graph=json.loads(pixels.options),
         ),
         frames=result.frames,
         pictures=lambda: result_pictures(result, rgb=source.rgb() if source else None),

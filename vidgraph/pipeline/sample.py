@@ -66,5 +66,12 @@ def sample_clip(n_frames: int = 24, size: tuple[int, int] = (160, 240)) -> Video
 
 
 def sample_truth(n_frames: int = 24, size: tuple[int, int] = (160, 240)) -> np.ndarray:
-    """Return the (n_frames, H, W) truth of `sample_clip`: 1 is the scene, 2 to 4 the objects."""
+    """Return the (n_frames, H, W) truth of `sample_clip`: 1 is the scene, 2 to 4 the objects.
+
+    Parameters
+    ----------
+    n_frames : int
+    size : (int, int)
+        Height and width, in pixels.
+    """
     return _render(n_frames, size)[1]

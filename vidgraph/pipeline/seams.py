@@ -40,46 +40,79 @@ def carry_ids(result: Segmentation, before: np.ndarray, last_id: int) -> np.ndar
 
 
 def _inherit(graph: VideoGraph, segment: np.ndarray, before: np.ndarray) -> np.ndarray:
-    n, shared_nodes = int(segment.max()) + 1, graph.pixels.node_map[: len(before)]
-    names, old = np.unique(before, return_inverse=True)
-    seg, name, shared = count_pairs(segment[shared_nodes], old)
-    then, name_size = sum_rows(seg, shared, n), np.bincount(old.ravel())
-    main = np.isin(np.arange(len(seg)), best_rows(seg, shared))
-    heir = np.isin(np.arange(len(seg)), best_rows(name, shared))
-    kept = main | (heir & (2 * shared > name_size[name]) & (shared > _SMALLEST_SHARE * then[seg]))
-
-    # Each node takes the id of the nearest seed within its own segment.
-    node, its_name, votes = count_pairs(shared_nodes, old)
-    most = best_rows(node, votes)
-    seed_name = np.full(graph.n_nodes, -1)
-    seed_name[node[most]] = its_name[most]
-    cells = seg[kept].astype(np.int64) * len(names) + name[kept]
-    seeds = np.isin(segment.astype(np.int64) * len(names) + seed_name, cells) & (seed_name >= 0)
-    (u, v), distance = graph.edges.T, graph.edge_values("distance")
-    inside = segment[u] == segment[v]
-    lengths = adjacency(graph.n_nodes, graph.edges[inside], distance[inside] ** 3)
-    found = dijkstra(
-        lengths, indices=np.flatnonzero(seeds), min_only=True, return_predecessors=True
+    """Return each node's earlier id, or 0."""
+    earlier_ids, before = np.unique(before, return_inverse=True)
+    shared_nodes = graph.pixels.node_map[: len(before)]
+    n = int(segment.max()) + 1
+    # One row for each segment and earlier id that overlap on the shared frames.
+    new, old, overlap = count_pairs(segment[shared_nodes], before)
+    shared_volume, rows = sum_rows(new, overlap, n), np.arange(len(new))
+    is_main = np.isin(rows, best_rows(new, overlap))
+    is_heir = np.isin(rows, best_rows(old, overlap))
+    swallowed = (2 * overlap > np.bincount(before.ravel())[old]) & (
+        overlap > _SMALLEST_SHARE * shared_volume[new]
     )
+    kept = is_main | (is_heir & swallowed)
     main_id = np.zeros(n, np.int32)
-    main_id[seg[main]] = names[name[main]]
-    ids = np.where(found[2] >= 0, names[seed_name[found[2].clip(0)]], main_id[segment])
+    main_id[new[is_main]] = earlier_ids[old[is_main]]
 
-    # Several segments may now share an id. Of those that are not its main heir, the emerging and
-    # the distinct part from it, then those most unlike it, until the window has its own count.
-    spare = main_id > 0
-    spare[seg[heir & kept]] = False
-    volume = sum_rows(segment, graph.node_values("area"), n) / graph.pixels.zoom.prod()
-    frames = np.bincount(count_pairs(segment, graph.frame)[0])
-    parting = spare & (then / len(before) < _EMERGING * volume / frames)
-    inner = ~inside & (ids[u] == ids[v])
-    ends, weights = segment[graph.edges[inner].T.ravel()], np.tile(contact(graph)[inner], 2)
-    unlike = mean_rows(ends, np.tile(distance[inner], 2), n, weights)
-    parting |= spare & (unlike > _DISTINCT)
-    unlike *= volume**0.2
-    later = graph.frame >= len(before)
-    count = len(np.unique(ids[later & (ids > 0)])) + (main_id == 0).sum() + parting.sum()
-    ranked = np.flatnonzero(spare & ~parting)
-    lacking = max(len(np.unique(segment[later])) - count, 0)
-    parting[ranked[np.argsort(-unlike[ranked], kind="stable")[:lacking]]] = True
+    nearest = _divide(graph, segment, before, new[kept], old[kept])
+    ids = np.where(nearest >= 0, earlier_ids[nearest], main_id[segment])
+    # Several segments may now share an id. Its heir keeps it, and the others may part from it.
+    free = main_id > 0
+    free[new[is_heir & kept]] = False
+    parting = _parting(graph, segment, ids, free, shared_volume, len(before))
     return np.where(parting[segment], 0, ids).astype(np.int32)
+
+
+def _divide(
+    graph: VideoGraph, segment: np.ndarray, before: np.ndarray, new: np.ndarray, old: np.ndarray
+) -> np.ndarray:
+    """Give each node the nearest `old` id that its segment in `new` keeps, or -1."""
+    node, held, votes = count_pairs(graph.pixels.node_map[: len(before)], before)
+    most = best_rows(node, votes)
+    node, held = node[most], held[most]
+    is_seed = np.isin(
+        (segment[node].astype(np.int64) << 32) + held, (new.astype(np.int64) << 32) + old
+    )
+    seed_id = np.full(graph.n_nodes, -1)
+    seed_id[node] = held
+    inside = np.equal(*segment[graph.edges.T])
+    # Cubed lengths make one strong border count for more than many weak ones.
+    lengths = adjacency(
+        graph.n_nodes, graph.edges[inside], graph.edge_values("distance")[inside] ** 3
+    )
+    *_, seed = dijkstra(lengths, indices=node[is_seed], min_only=True, return_predecessors=True)
+    return np.where(seed >= 0, seed_id[seed.clip(0)], -1)
+
+
+def _parting(
+    graph: VideoGraph,
+    segment: np.ndarray,
+    ids: np.ndarray,
+    free: np.ndarray,
+    shared_volume: np.ndarray,
+    n_shared: int,
+) -> np.ndarray:
+    """Choose the `free` segments that give up an inherited id.
+
+    The emerging and the distinct do, then those most unlike the rest of the id, until the window
+    has its own count.
+    """
+    n, (u, v) = len(free), graph.edges.T
+    volume = sum_rows(segment, graph.node_values("area"), n) / graph.pixels.zoom.prod()
+    n_frames = np.bincount(count_pairs(segment, graph.frame)[0])
+    emerging = shared_volume / n_shared < _EMERGING * volume / n_frames
+    seam = (segment[u] != segment[v]) & (ids[u] == ids[v])
+    distance, weights = (
+        np.tile(x[seam], 2) for x in (graph.edge_values("distance"), contact(graph))
+    )
+    unlike = mean_rows(segment[graph.edges[seam].T.ravel()], distance, n, weights)
+    parting = free & (emerging | (unlike > _DISTINCT))
+
+    later = graph.frame >= n_shared
+    count = len(np.unique(ids[later & (ids > 0)])) + (shared_volume == 0).sum() + parting.sum()
+    lacking = max(len(np.unique(segment[later])) - count, 0)
+    others = np.flatnonzero(free & ~parting)
+    parting[others[np.argsort(-(unlike * volume**0.2)[others], kind="stable")[:lacking]]] = True
+    return parting

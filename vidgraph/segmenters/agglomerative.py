@@ -6,12 +6,17 @@ import numpy as np
 
 from vidgraph.algorithms.agglomeration import Regions, mean_distance, merge_stages, merge_tree
 from vidgraph.features.region_pairs import has_region_features, regions_of
-from vidgraph.features.standard import contact, sizes
 from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.contract import Method
 from vidgraph.segmenters.merge_score import merge_cost, shipped_layers
 from vidgraph.segmenters.result import Segmentation
-from vidgraph.segmenters.terms import blend, main_distance, weighted_distances
+from vidgraph.segmenters.terms import (
+    blend,
+    linkage_regions,
+    linkage_weights,
+    main_distance,
+    weighted_distances,
+)
 from vidgraph.support.checks import check_number
 
 _PACE = 0.5
@@ -48,8 +53,9 @@ class Agglomerative(Method):
         if learned:
             regions, score = regions_of(graph), self._learned_score
             if self.attributes:
-                extra = np.array(weighted_distances(graph, self.attributes)) * _weights(graph)
-                edge_sums = np.column_stack([regions.edge_sums, _weights(graph), *extra])
+                weights = linkage_weights(graph)
+                extra = np.array(weighted_distances(graph, self.attributes)) * weights
+                edge_sums = np.column_stack([regions.edge_sums, weights, *extra])
                 regions = Regions(regions.pairs, regions.node_sums, edge_sums)
         else:
             own = main_distance(graph, self.distance or "distance")
@@ -58,7 +64,7 @@ class Agglomerative(Method):
             regions,
             score if learned else mean_distance,
             size_power=self.size_power,
-            pace=_PACE * (graph.n_nodes >= _EXACT_BELOW),
+            pace=0 if graph.n_nodes < _EXACT_BELOW else _PACE,
         )
         tree = merge_tree(graph.n_nodes, stages)
         details = {"score": "learned" if learned else self.distance or "distance"}
@@ -69,16 +75,3 @@ class Agglomerative(Method):
             return merge_cost(regions, shipped_layers())
         touch, total, weight = regions.edge_sums[:, -3:].T
         return merge_cost(regions, shipped_layers(), total / touch, weight / touch)
-
-
-def _weights(graph: VideoGraph) -> np.ndarray:
-    # An overlap is an area and a border a length; this makes the two count about alike.
-    return contact(graph) / np.where(graph.base.mask("temporal") & graph.has_pixels, 4, 1)
-
-
-def linkage_regions(graph: VideoGraph, distance: np.ndarray) -> Regions:
-    """Return the nodes as regions, for average linkage on one `distance` per base edge."""
-    weights = _weights(graph)
-    return Regions(
-        graph.edges, sizes(graph)[:, None], np.column_stack([weights, weights * distance])
-    )

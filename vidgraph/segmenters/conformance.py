@@ -8,7 +8,7 @@ import numpy as np
 from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.contract import Segmenter
-from vidgraph.segmenters.registry import Job, make_job
+from vidgraph.segmenters.job import Job, make_job
 
 
 def _graphs(hand_made: bool) -> Iterator[tuple[str, VideoGraph]]:
@@ -95,4 +95,5 @@ def check_segmenter(method: str | Segmenter, *, hand_made: bool = True, **parame
         try:
             _check(job, graph)
         except Exception as error:
-            raise AssertionError(f"{job.describe()} fails on {name}: {error}") from error
+            hint = "" if graph.has_pixels else " (hand_made=False leaves out such graphs)"
+            raise AssertionError(f"{job.describe()} fails on {name}: {error}{hint}") from error

@@ -1,6 +1,6 @@
 """Hierarchical graph-based segmentation (Grundmann, Kwatra, Han and Essa 2010)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,12 @@ from vidgraph.algorithms.agglomeration import Regions, Stage, merge_tree
 from vidgraph.algorithms.felzenszwalb import JOINED, Forest
 from vidgraph.algorithms.grouping import count_rows, group_pairs, mean_rows, renumber
 from vidgraph.algorithms.histograms import count_bins, pair_distances, unit_mass
-from vidgraph.features.standard import contact, lab_bins, sizes
+from vidgraph.features.standard import (
+    contact,
+    lab_bins,
+    sizes,
+    working_flow,
+)
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import find_pairs
 from vidgraph.segmenters.contract import Method
@@ -21,6 +26,8 @@ from vidgraph.video.pixels import to_lab
 
 N_BINS = 20
 CONSTANT_GROWTH, MIN_SIZE_GROWTH = 1.4, 1.2
+_FARTHEST = 3  # Chi-square reaches 1 in each of L, a and b.
+_NODE_VOXELS = 2000  # What a node of a graph with no pixels stands for.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,39 +74,13 @@ class GBH(Method):
         return Segmentation(graph, labels, tree=tree, details={"level_counts": counts})
 
     def _levels(self, graph: VideoGraph) -> list[Stage]:
-        labels = renumber(graph.node_attributes.get("supervoxel", np.arange(graph.n_nodes)))
-        first = np.unique(labels, return_index=True)[1][labels]
-        joins = np.column_stack([first, np.arange(graph.n_nodes)])[
-            first != np.arange(graph.n_nodes)
-        ]
-        own = np.zeros(graph.n_edges) if graph.has_pixels else main_distance(graph)
-        total, weight = weighted_distances(graph, self.attributes)
-        sums = (
-            np.column_stack([np.ones(graph.n_edges), own, total, weight]) * contact(graph)[:, None]
-        )
-        regions = Regions(graph.edges, sizes(graph)[:, None], sums).merged(labels)
-        constant, min_size, motion = self.constant, self.min_size, None
-        if graph.has_pixels:
-            regions = Regions(regions.pairs, _color_sums(graph, labels), regions.edge_sums)
-            motion = _Motion(graph, labels) if self.use_flow else None
-        else:  # Sizes and distances have no known unit, so the constants follow theirs.
-            voxel = sizes(graph).mean() / 2000
-            constant, min_size = (
-                constant * voxel * (own.sum() / max(len(own), 1) or 1),
-                min_size * voxel,
-            )
-
-        stages = [Stage(joins.astype(np.int32), np.zeros(len(joins)), labels)]
+        stages = [_finest_level(graph)]
+        labels = stages[0].labels
+        regions = self._regions(graph, labels)
+        motion = _Motion.of(graph).merged(labels) if graph.has_pixels and self.use_flow else None
+        constant, min_size = self._constants(graph)
         while len(regions.pairs):
-            touch, distance, total, weight = regions.edge_sums.T
-            distance = distance / touch
-            if graph.has_pixels:
-                histograms = unit_mass(regions.node_sums[:, 1:].reshape(len(regions), 3, N_BINS))
-                distance = pair_distances(histograms, regions.pairs, "chi2")
-            if motion:
-                distance = 3 * (1 - (1 - distance / 3) * (1 - motion.distance(regions.pairs)))
-            distance = (distance + 3 * total / touch) / (1 + weight / touch)
-
+            distance = _distance(regions, motion)
             min_size *= MIN_SIZE_GROWTH
             order = distance.argsort(kind="stable")
             pairs, forest = regions.pairs[order], Forest(regions.node_sums[:, 0])
@@ -110,6 +91,45 @@ class GBH(Method):
             regions, motion = regions.merged(labels), motion and motion.merged(labels)
             constant *= CONSTANT_GROWTH
         return stages
+
+    def _regions(self, graph: VideoGraph, labels: np.ndarray) -> Regions:
+        own = np.zeros(graph.n_edges) if graph.has_pixels else main_distance(graph)
+        sums = np.array([np.ones(graph.n_edges), own, *weighted_distances(graph, self.attributes)])
+        regions = Regions(graph.edges, sizes(graph)[:, None], (sums * contact(graph)).T)
+        regions = regions.merged(labels)
+        return (
+            replace(regions, node_sums=_color_sums(graph, labels)) if graph.has_pixels else regions
+        )
+
+    def _constants(self, graph: VideoGraph) -> tuple[float, float]:
+        if graph.has_pixels:
+            return self.constant, self.min_size
+        # Sizes and distances have no known unit, so the constants follow theirs.
+        voxel, distance = sizes(graph).mean() / _NODE_VOXELS, main_distance(graph)
+        typical = distance.sum() / max(len(distance), 1) or 1
+        return self.constant * voxel * typical, self.min_size * voxel
+
+
+def _finest_level(graph: VideoGraph) -> Stage:
+    """Join the per-frame pieces of each supervoxel, if the graph has those."""
+    nodes = np.arange(graph.n_nodes)
+    labels = renumber(graph.node_attributes.get("supervoxel", nodes))
+    first = np.unique(labels, return_index=True)[1][labels]
+    joins = np.column_stack([first, nodes])[first != nodes]
+    return Stage(joins.astype(np.int32), np.zeros(len(joins)), labels)
+
+
+def _distance(regions: Regions, motion: "_Motion | None") -> np.ndarray:
+    """Compare neighbours by colour and motion, and average in any further attributes."""
+    touch, own, total, weight = regions.edge_sums.T
+    distance, counts = own / touch, regions.node_sums[:, 1:]
+    if counts.size:
+        histograms = unit_mass(counts.reshape(len(regions), 3, N_BINS))
+        distance = pair_distances(histograms, regions.pairs, "chi2")
+    if motion:
+        alike = (1 - distance / _FARTHEST) * (1 - motion.distance(regions.pairs))
+        distance = _FARTHEST * (1 - alike)
+    return (distance + _FARTHEST * total / touch) / (1 + weight / touch)
 
 
 def _color_sums(graph: VideoGraph, labels: np.ndarray) -> np.ndarray:
@@ -122,32 +142,31 @@ def _color_sums(graph: VideoGraph, labels: np.ndarray) -> np.ndarray:
     )
 
 
+@dataclass(frozen=True, eq=False)
 class _Motion:
-    """The regions' histograms of flow direction, frame by frame."""
+    """Histograms of flow direction, one for each slice: a region in one frame."""
 
-    def __init__(self, graph: VideoGraph, labels: np.ndarray) -> None:
-        area = sizes(graph)
-        speed = np.hypot(*(graph.node_values("flow") / graph.pixels.zoom[::-1]).T)
+    slices: Regions
+    region: np.ndarray
+    frame: np.ndarray
+
+    @classmethod
+    def of(cls, graph: VideoGraph) -> "_Motion":
+        area, speed = sizes(graph), np.hypot(*working_flow(graph).T)
         # An even floor keeps still regions alike, whatever the direction of their noise.
         votes = (graph.node_values("flow_histogram") * speed[:, None] + 0.1) * area[:, None]
         sums, touching = np.column_stack([area, votes]), graph.edges_of("spatial")
-        self._slices = Regions(touching, sums, np.empty((len(touching), 0)))
-        self._region, self._frame = np.arange(graph.n_nodes), graph.frame
-        self.merged(labels)
+        slices = Regions(touching, sums, np.empty((len(touching), 0)))
+        return cls(slices, np.arange(graph.n_nodes), graph.frame)
 
     def merged(self, labels: np.ndarray) -> "_Motion":
         n = int(labels.max()) + 1
-        keys, group = group_pairs(labels[self._region], n + self._frame, n + self._frame.max() + 1)
-        self._slices, self._region, self._frame = (
-            self._slices.merged(group),
-            keys[:, 0],
-            keys[:, 1] - n,
-        )
-        return self
+        keys, group = group_pairs(labels[self.region], n + self.frame, n + self.frame.max() + 1)
+        return _Motion(self.slices.merged(group), keys[:, 0], keys[:, 1] - n)
 
     def distance(self, pairs: np.ndarray) -> np.ndarray:
         """Return chi-square, averaged over the frames in which each pair touches."""
-        touching, sums = self._slices.pairs, self._slices.node_sums
+        touching, sums = self.slices.pairs, self.slices.node_sums
         chi2 = pair_distances(unit_mass(sums[:, 1:]), touching, "chi2")
-        row = find_pairs(pairs, self._region[touching], int(self._region.max()) + 1)
+        row = find_pairs(pairs, self.region[touching], int(self.region.max()) + 1)
         return mean_rows(row, chi2, len(pairs), np.minimum(*sums[touching.T, 0]))

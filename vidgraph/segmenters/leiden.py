@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from math import exp, log
 
 import igraph
+import numpy as np
 
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.contract import Method, nearest_count
+from vidgraph.segmenters.contract import Method
 from vidgraph.segmenters.result import Segmentation
+from vidgraph.segmenters.search import nearest_count
 from vidgraph.segmenters.terms import main_affinity, weighted_distances
 from vidgraph.support.checks import check_count, check_number
 
@@ -46,7 +48,7 @@ class Leiden(Method):
         """Label the nodes of `graph`; ``details`` holds the resolution and the modularity."""
         extra = weighted_distances(graph, self.attributes)[0]
         # The floor keeps an edge of zero affinity an edge.
-        weights = (main_affinity(graph, self.affinity) * exp(-4) ** extra + 1e-9).tolist()
+        weights = (main_affinity(graph, self.affinity) * np.exp(-4 * extra) + 1e-9).tolist()
         network = igraph.Graph(graph.n_nodes, graph.edges.tolist())
 
         def run(log_resolution: float) -> Segmentation:

@@ -7,6 +7,10 @@ from vidgraph.algorithms.perceptron import Layers, load_layers, log_odds
 from vidgraph.features.region_pairs import joint_shape, pair_features, region_means
 from vidgraph.support.parallel import row_blocks, spread
 
+_FLOOR = 0.02  # It lets size decide among safe merges.
+# A large or sprawling segment touches more objects, and leaks into each.
+_SIZE_POWER, _EXTENT_POWER = 0.1, 0.4
+
 
 def shipped_layers() -> Layers:
     """Return the weights that ship."""
@@ -33,7 +37,5 @@ def merge_cost(
 ) -> np.ndarray:
     """Return the score by which pairs merge, averaged with any other weighted distances."""
     chance = (wrong_merge_chance(regions, layers) + other_total) / (1 + other_weight)
-    # The floor lets size decide among safe merges. Size and extent are charged because a large
-    # or sprawling segment touches more objects, and leaks into each.
     size, extent = joint_shape(regions)
-    return (chance + 0.02) * size**0.1 * extent**0.4
+    return (chance + _FLOOR) * size**_SIZE_POWER * extent**_EXTENT_POWER

@@ -15,10 +15,12 @@ from vidgraph.algorithms.potts import minimize_potts
 from vidgraph.builder import supervoxel_graph
 from vidgraph.features.yi import CUES, mrf_potentials
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.contract import Method, check_cues, nearest_count
+from vidgraph.segmenters.contract import Method, check_cues
 from vidgraph.segmenters.gbh import GBH
-from vidgraph.segmenters.registry import list_methods, segment
+from vidgraph.segmenters.job import segment
+from vidgraph.segmenters.registry import list_methods
 from vidgraph.segmenters.result import Segmentation
+from vidgraph.segmenters.search import nearest_count
 from vidgraph.segmenters.terms import Term, main_affinity, named_terms
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 from vidgraph.support.errors import InputError
@@ -26,6 +28,7 @@ from vidgraph.video.masks import as_labels
 from vidgraph.video.pixels import resize_labels
 
 EDGES_PER_NODE, MOST_EDGES_PER_NODE = 2, 15
+HYBRID_ABOVE = 300  # segments
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,52 +100,10 @@ class MSPMRF(Method):
         ``details`` holds the ``threshold``, the ``n_edges`` that passed it, the data term's
         ``n_labels``, and the ``energies`` by sweep.
         """
-        source = self._source(graph)
-        pairs, affinity = self._edges(graph)
-        ranked = np.append(np.inf, np.sort(affinity)[::-1])
-
-        def passing(n_edges: int) -> float:
-            return float(ranked[min(n_edges, len(pairs))])
-
-        usual = passing(int(EDGES_PER_NODE * graph.n_nodes))
-
-        def solve(likelihood: sparse.csr_array, threshold: float) -> Segmentation:
-            kept = affinity >= threshold
-            edges, weights = pairs[kept], self.smoothness * affinity[kept]
-            found = minimize_potts(
-                label_costs(likelihood, edges), edges, weights, solver=self.solver, max_sweeps=3
-            )
-            details = {
-                "threshold": threshold,
-                "n_edges": len(edges),
-                "n_labels": likelihood.shape[1],
-                "energies": found.energies,
-            }
-            return Segmentation(graph, found.labels, details=details, recut=level)
-
-        def level(count: int) -> Segmentation:
-            if self.hybrid and isinstance(source, Segmentation) and count > (self.n_labels or 300):
-                fine = source.cut(count)
-                return Segmentation(fine.graph, fine.labels, recut=level)
-            if self.n_labels is None and isinstance(source, Segmentation) and source.can_cut:
-
-                def with_labels(log_count: float) -> Segmentation:
-                    likelihood = label_likelihood(graph, source, round(exp(log_count)))
-                    return solve(likelihood, usual if self.threshold is None else self.threshold)
-
-                return nearest_count(with_labels, count, log(1.3 * count), 0, log(8 * count))
-            likelihood = label_likelihood(graph, source, self.n_labels)
-
-            def with_fewer_edges(minus_log_count: float) -> Segmentation:
-                return solve(likelihood, passing(round(exp(-minus_log_count)) - 1))
-
-            most = min(len(pairs), MOST_EDGES_PER_NODE * graph.n_nodes) + 1
-            return nearest_count(with_fewer_edges, count, -log(graph.n_nodes), -log(most), 0)
-
+        problem = _Problem(self, graph, self._source(graph), *self._edges(graph))
         if self.n_segments is None and (self.n_labels or self.threshold is not None):
-            likelihood = label_likelihood(graph, source, self.n_labels or self.count_for(graph))
-            return solve(likelihood, usual if self.threshold is None else self.threshold)
-        return level(self.count_for(graph))
+            return problem.with_labels(self.n_labels or self.count_for(graph))
+        return problem.with_segments(self.count_for(graph))
 
     def _source(self, graph: VideoGraph) -> Segmentation | np.ndarray:
         if not isinstance(self.data, str):
@@ -169,6 +130,69 @@ class MSPMRF(Method):
         return pairs, mean_rows(
             row, np.concatenate([t.affinity for t in terms]), len(pairs), weights
         )
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """One graph's data term and edges, solved at any level."""
+
+    method: MSPMRF
+    graph: VideoGraph
+    source: Segmentation | np.ndarray
+    pairs: np.ndarray
+    affinity: np.ndarray
+
+    def with_labels(self, n_labels: int) -> Segmentation:
+        """Solve once, with the data term cut at `n_labels`."""
+        threshold = self.method.threshold
+        if threshold is None:
+            threshold = self._passing(EDGES_PER_NODE * self.graph.n_nodes)
+        return self._solve(label_likelihood(self.graph, self.source, n_labels), threshold)
+
+    def with_segments(self, count: int) -> Segmentation:
+        """Search for about `count` segments."""
+        source, n_labels = self.source, self.method.n_labels
+        if isinstance(source, Segmentation):
+            if self.method.hybrid and count > (n_labels or HYBRID_ABOVE):
+                fine = source.cut(count)
+                return Segmentation(fine.graph, fine.labels, recut=self.with_segments)
+            if n_labels is None and source.can_cut:
+                return self._search_labels(count)
+        return self._search_threshold(count)
+
+    def _search_labels(self, count: int) -> Segmentation:
+        def run(log_labels: float) -> Segmentation:
+            return self.with_labels(round(exp(log_labels)))
+
+        return nearest_count(run, count, log(1.3 * count), 0, log(8 * count))
+
+    def _search_threshold(self, count: int) -> Segmentation:
+        likelihood = label_likelihood(self.graph, self.source, self.method.n_labels)
+
+        def run(minus_log_edges: float) -> Segmentation:
+            return self._solve(likelihood, self._passing(round(exp(-minus_log_edges)) - 1))
+
+        most = min(len(self.pairs), MOST_EDGES_PER_NODE * self.graph.n_nodes) + 1
+        return nearest_count(run, count, -log(self.graph.n_nodes), -log(most), 0)
+
+    def _passing(self, n_edges: int) -> float:
+        """Return the threshold that the strongest `n_edges` pass."""
+        rank = min(n_edges, len(self.pairs))
+        return float(np.partition(self.affinity, -rank)[-rank]) if rank else np.inf
+
+    def _solve(self, likelihood: sparse.csr_array, threshold: float) -> Segmentation:
+        kept = self.affinity >= threshold
+        edges, weights = self.pairs[kept], self.method.smoothness * self.affinity[kept]
+        found = minimize_potts(
+            label_costs(likelihood, edges), edges, weights, solver=self.method.solver, max_sweeps=3
+        )
+        details = {
+            "threshold": threshold,
+            "n_edges": len(edges),
+            "n_labels": likelihood.shape[1],
+            "energies": found.energies,
+        }
+        return Segmentation(self.graph, found.labels, details=details, recut=self.with_segments)
 
 
 def label_likelihood(

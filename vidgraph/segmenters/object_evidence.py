@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.features.region_pairs import has_region_features, regions_of
+from vidgraph.features.standard import centroids, in_working_pixels, working_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import first_nodes
 from vidgraph.segmenters.agglomerative import Agglomerative
@@ -49,15 +50,16 @@ def frames_of(graph: VideoGraph) -> list[Frame]:
 
 
 def _frames(graph: VideoGraph) -> list[Frame]:
-    value, zoom, temporal = graph.node_values, graph.pixels.zoom[::-1], graph.base.mask("temporal")
+    value, temporal = graph.node_values, graph.base.mask("temporal")
     apart = graph.edge_values("distance")
     if has_region_features(graph):
         apart = wrong_merge_chance(regions_of(graph), shipped_layers()).astype(float)
     typical = value("area").mean()
+    # The factors make a gap of 1 about as telling in each part of a look.
     color = value("lab") * [0.06, 0.1, 0.1]
-    embedding = graph.node_attributes.get("embedding", color)
+    embedding = graph.node_attributes.get("contour_embedding", color)
     look = np.column_stack([color, 0.1 * value("lab_std"), 0.5 * embedding])
-    place, flow = np.column_stack([value("x"), value("y")]) / zoom, value("flow") / zoom
+    place, flow = in_working_pixels(graph, centroids(graph)), working_flow(graph)
     overlap = graph.edge_values("overlap", "temporal") * (
         0.2 + graph.edge_values("visible", "temporal")
     )
@@ -164,24 +166,31 @@ class Evidence:
                     np.hypot(*(velocity - camera)),
                 )
             rows = [
+                # What the flow carries in, of the object and of the rest.
                 inside,
                 outside,
+                # Likeness to each side, as marked and as last seen.
                 *(_nearest(as_marked, side, k) for side in (marked, ~marked) for k in (1, 4)),
                 *(_nearest(as_last, side, 1) for side in (was, ~was)),
+                # Geodesic distance to each side's core, and to the frame's border.
                 *(np.sqrt(_geodesic(frame.lengths, core)) for core in cores),
                 np.sqrt(frame.inland),
+                # The object's share of the node's segments so far, and whether those are old.
                 *shares,
                 *np.sqrt(shares[:2]),
                 *(votes.sum(axis=2)[2:] > 0),
+                # Distance to the object's expected edge and centre, in its radii.
                 np.sqrt(gap),
                 np.sqrt(centre),
+                # Motion against the camera's and the object's, and the object's own.
                 own_motion / (own_motion + 2),
                 kinship / (kinship + 2),
                 own_motion / (own_motion + kinship + 0.5),
                 np.full(len(gap), object_motion / (object_motion + 2)),
+                # Whether the object was in view, the node's size, and how new it looks.
                 np.full(len(gap), was.any()),
                 np.sqrt(frame.area.clip(max=4)),
-                np.sqrt(_nearest(as_last, np.ones(len(was), bool), 4)),  # How new it looks.
+                np.sqrt(_nearest(as_last, np.ones(len(was), bool), 4)),
             ]
             found.append(np.array(rows, np.float32))
         return found

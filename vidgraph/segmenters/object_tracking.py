@@ -1,6 +1,7 @@
 """Carrying labels from marked frames to the others, one Potts problem a frame."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from vidgraph.segmenters.prompts import UNMARKED
 
 SMOOTHNESS = 0.5
 OBJECT_BIAS = 0.5  # In log odds. A part that is lost stays lost, so doubt favours the object.
+_ABSENT = -5.0  # The log odds of an object where no sweep has looked for it.
 
 
 def follow_objects(
@@ -23,33 +25,50 @@ def follow_objects(
 ) -> np.ndarray:
     """Label every node, given `marks` from 0 (the background) or `UNMARKED`.
 
-    A sweep runs forward from the first marked frame. From each marked frame another runs back
-    to the one before, and the two count by nearness. `observe` sees the nodes and features of
-    the first object, for training.
+    A sweep runs forward from the first frame that defines an object. From each marked frame
+    another runs back to the one before, and the two count by nearness. `observe` sees the nodes
+    and features of the first object, for training.
     """
     frames, n_labels = frames_of(graph), int(marks.max()) + 1
     keys = np.unique(graph.frame[marks != UNMARKED]).tolist()
-    marks = _widened(graph, frames, marks, keys)
+    homes = _homes(frames, marks, keys)
+    marks = _widened(graph, frames, marks, keys, homes)
     labels, scores = np.maximum(marks, 0), np.zeros((graph.n_nodes, n_labels))
+    scores[:, 1:] = _ABSENT
 
-    def sweep(key: int, stop: int, step: int, blend: bool) -> None:
+    def sweep(key: int, order: range, share_at: Callable[[int], np.ndarray | float]) -> None:
         evidence = Evidence(frames, key, labels[frames[key].nodes], n_labels)
-        for t in range(key + step, stop, step):
+        for t in order:
             nodes = frames[t].nodes
             if nodes.start < nodes.stop:
                 features = evidence.features(t)
                 if observe:
                     observe(nodes, features[0])
                 odds = np.array([log_odds(each, layers) for each in features]).T + OBJECT_BIAS
-                share = (t - stop) / (key - stop) if blend else 1
-                scores[nodes, 1:] += share * (odds - scores[nodes, 1:])
+                scores[nodes, 1:] += share_at(t) * (odds - scores[nodes, 1:])
                 labels[nodes] = _solve(frames[t], scores[nodes], marks[nodes])
             evidence.remember(t, labels[nodes].copy(), marked=t in keys)
 
-    sweep(keys[0], len(frames), 1, blend=False)
-    for before, key in zip([-1, *keys], keys, strict=False):
-        sweep(key, before, -1, blend=before >= 0)
+    def sweep_back(before: int, key: int) -> None:
+        # Going forward knew nothing of an object that is defined later.
+        unknown = homes > before
+        order = range(key - 1, max(before, 0) - 1, -1)
+        sweep(key, order, lambda t: np.where(unknown, 1, (t - before) / (key - before)))
+
+    first = int(homes.min())
+    sweep(first, range(first + 1, len(frames)), lambda t: 1)
+    for before, key in reversed(list(pairwise([-1, *keys]))):
+        sweep_back(before, key)
     return labels
+
+
+def _homes(frames: list[Frame], marks: np.ndarray, keys: list[int]) -> np.ndarray:
+    """Return, for each label from 1, the most fully marked frame that holds it."""
+    homes = np.full(marks.max() + 1, -1)
+    for t in sorted(keys, key=lambda t: np.mean(marks[frames[t].nodes] == UNMARKED)):
+        held = np.setdiff1d(marks[frames[t].nodes], UNMARKED)
+        homes[held[homes[held] < 0]] = t
+    return homes[1:]
 
 
 def _solve(frame: Frame, scores: np.ndarray, marks: np.ndarray) -> np.ndarray:
@@ -59,25 +78,24 @@ def _solve(frame: Frame, scores: np.ndarray, marks: np.ndarray) -> np.ndarray:
 
 
 def _widened(
-    graph: VideoGraph, frames: list[Frame], marks: np.ndarray, keys: list[int]
+    graph: VideoGraph, frames: list[Frame], marks: np.ndarray, keys: list[int], homes: np.ndarray
 ) -> np.ndarray:
     """Grow clicks and scribbles into regions of their frames."""
-    marks, seen = marks.copy(), {0}
+    marks = marks.copy()
     for t in keys:
         frame = frames[t]
         own = marks[frame.nodes]  # A view: writing to it writes to `marks`.
-        free, new = own == UNMARKED, set(own[own > 0].tolist()) - seen
-        seen |= new
+        free, new = own == UNMARKED, 1 + np.flatnonzero(homes == t)
         if not free.any():
             continue
-        # An object's first marks claim all that the hierarchy joins to them first.
-        claimed = _claims(graph, frame, own) if new else own
-        # Later marks are corrections, and reach as far as their finest segment.
+        # On its home frame, an object claims all that the hierarchy joins to its marks first.
+        claimed = _claims(graph, frame, own) if len(new) else own
+        # Other marks are corrections, and reach as far as their finest segment.
         finest = frame.segments[-1]
         for segment in np.unique(finest[~free]):
             if len(said := np.unique(own[~free & (finest == segment)])) == 1:
                 own[free & (finest == segment)] = said[0]
-        taken = (own == UNMARKED) & np.isin(claimed, list(new))
+        taken = (own == UNMARKED) & np.isin(claimed, new)
         own[taken] = claimed[taken]
     return marks
 

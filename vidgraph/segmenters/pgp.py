@@ -13,12 +13,12 @@ from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.tree_splitting import split_until_connected
 from vidgraph.algorithms.weibull import WeibullFit, fit_weibull
 from vidgraph.features.geodesic import geodesic_histogram_distance
+from vidgraph.features.standard import centroids
 from vidgraph.features.yu import CUES, Cue, location_distance, pgp_cue
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.agglomerative import linkage_regions
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
 from vidgraph.segmenters.result import Segmentation
-from vidgraph.segmenters.terms import main_distance, unit_distance
+from vidgraph.segmenters.terms import linkage_regions, main_distance, unit_distance
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 
 
@@ -84,7 +84,7 @@ class PGP(Method):
         score += self.margin
         kept = tree[score[tree] < 0]
         if self.split and graph.has_pixels:
-            place = np.column_stack([graph.node_values("y"), graph.node_values("x")])
+            place = centroids(graph)
             touching = graph.edges_of("spatial")
             kept = kept[
                 split_until_connected(graph.edges[kept], score[kept], touching, graph.frame, place)

@@ -14,6 +14,7 @@ from vidgraph.support.errors import InputError
 from vidgraph.video.masks import as_labels, read_mask
 
 UNMARKED = -1
+_MOST_STROKES = 0.8  # of a frame; more is a white or coloured canvas
 _LARGEST_ID = 2**31 - 1
 
 
@@ -40,6 +41,12 @@ class Prompts:
         for frame, y, x, object_id in self.points:
             if (clicked := graph.node_at(frame, y, x)) >= 0:
                 seeds[clicked] = object_id
+        for frame, y, x, object_id in self.points:
+            if object_id and object_id not in seeds:
+                raise InputError(
+                    f"the point {(frame, y, x)} has no superpixel of its own; "
+                    "move it, or use more superpixels"
+                )
         return seeds
 
 
@@ -64,6 +71,8 @@ def read_prompts(
                 raise InputError(f"{name} has shape {image.shape}, but a frame has {shape[1:]}")
             if what == "scribbles":
                 image = np.select([image == background_id, image == 0], [0, UNMARKED], image)
+                if is_path and (image > 0).mean() > _MOST_STROKES:
+                    raise InputError(f"{name}: draw scribbles on black or on a transparent layer")
             for extreme in (image.min(), image.max()):
                 check_count(f"an id in {name}", int(extreme), UNMARKED, _LARGEST_ID)
             images.append((frame, image))

@@ -8,6 +8,7 @@ import numpy as np
 from vidgraph.algorithms.perceptron import load_layers
 from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.job import refuse_building
 from vidgraph.segmenters.object_tracking import follow_objects
 from vidgraph.segmenters.prompts import UNMARKED, read_prompts
 from vidgraph.segmenters.result import Segmentation
@@ -23,7 +24,14 @@ class ObjectMasks(Segmentation):
     own_ids = True
 
     def correct(self, masks: Mapping[int, Any] | None = None, **prompts: Any) -> "ObjectMasks":
-        """Propagate again with further prompts, given as to `propagate`, on the same graph."""
+        """Propagate again with further prompts, given as to `propagate`, on the same graph.
+
+        Parameters
+        ----------
+        masks : mapping from frame to (H, W) array of int or path, optional
+        **prompts
+            ``scribbles``, ``points`` and ``background_id``.
+        """
         defaults: dict[str, Any] = {"scribbles": None, "points": (), "background_id": None}
         added = read_prompts(self.graph.shape, masks, **defaults | prompts).seeds(self.graph)
         seeds = np.where(added == UNMARKED, self.details["seeds"], added)
@@ -60,10 +68,8 @@ def propagate(
     ObjectMasks
         ``volume()`` holds the prompts' own ids, and ``correct`` takes further prompts.
     """
-    if isinstance(source, VideoGraph) and graph_options:
-        raise InputError(
-            f"{min(graph_options)} is an option of build_graph, and this graph is built already"
-        )
+    if isinstance(source, VideoGraph):
+        refuse_building(graph_options)
     opened = source if isinstance(source, VideoGraph) else read_video(source)
     prompts = read_prompts(opened.shape[:3], masks, scribbles, points, background_id)
     if not isinstance(opened, VideoGraph):

@@ -61,6 +61,8 @@ class Segmentation:
             )
         if ids.dtype.kind == "f" and np.isnan(ids).any():
             raise InputError(f"the label of node {np.isnan(ids).argmax()} is NaN")
+        if tree is not None and not (isinstance(tree, MergeTree) and tree.n_leaves == len(ids)):
+            raise InputError(f"tree must be a MergeTree with {len(ids)} leaves")
         self.graph, self.labels = (
             graph,
             read_only(ids.astype(np.int32) if self.own_ids else renumber(ids) + 1),
@@ -70,7 +72,14 @@ class Segmentation:
 
     @classmethod
     def from_partition(cls, graph: VideoGraph, partition: Any) -> Segmentation:
-        """Adopt an igraph clustering, networkx's sets of nodes, or a node-to-id mapping."""
+        """Adopt an igraph clustering, networkx's sets of nodes, or a node-to-id mapping.
+
+        Parameters
+        ----------
+        graph : VideoGraph
+        partition : clustering, iterable of sets, or mapping
+            It holds each node once.
+        """
         if hasattr(partition, "as_clustering"):
             partition = partition.as_clustering()
         if isinstance(partition, Mapping):
@@ -82,6 +91,7 @@ class Segmentation:
             groups = [list(group) for group in groups]
             nodes = [node for group in groups for node in group]
             ids = [i for i, group in enumerate(groups) for _ in group]
+        nodes = list(map(int, nodes))  # GraphML turns node numbers into text.
         if not np.array_equal(np.sort(nodes), np.arange(graph.n_nodes)):
             raise InputError(f"a partition must hold each node from 0 to {graph.n_nodes - 1} once")
         return cls(graph, np.array(ids)[np.argsort(nodes)])
@@ -119,8 +129,7 @@ class Segmentation:
 
     def frames(self) -> Iterator[np.ndarray]:
         """Yield `volume` a frame at a time."""
-        table = np.append(self.labels, np.int32(0))
-        return (self.graph.pixels.paint(table, t) for t in range(self.graph.n_frames))
+        return (self.graph.paint(self.labels, t) for t in range(self.graph.n_frames))
 
     def cut(self, n_segments: int | None = None, *, height: float | None = None) -> Segmentation:
         """Return another level, reusing the graph and its features.
@@ -145,7 +154,9 @@ class Segmentation:
         elif self._recut is not None:
             level = self._recut(n_segments)
         else:
-            raise InputError("this result has one level, and no way to make another")
+            raise InputError(
+                f"this result has one level, so it cannot be cut at {n_segments} segments"
+            )
         level.method = self.method
         return level
 

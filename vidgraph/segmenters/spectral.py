@@ -13,10 +13,16 @@ from vidgraph.algorithms.spectral import cluster, spectral_embedding
 from vidgraph.features.galasso import AFFINITIES, extended_neighbours, galasso_affinity
 from vidgraph.features.geodesic import geodesic_histogram_distance
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.agglomerative import linkage_regions
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
 from vidgraph.segmenters.result import Segmentation
-from vidgraph.segmenters.terms import Term, blend, main_affinity, main_distance, named_terms
+from vidgraph.segmenters.terms import (
+    Term,
+    blend,
+    linkage_regions,
+    main_affinity,
+    main_distance,
+    named_terms,
+)
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError
 
@@ -91,7 +97,8 @@ class Spectral(Method):
         }
 
         def level(count: int) -> Segmentation:
-            if count > n_groups < graph.n_nodes and count != self.n_segments:
+            too_coarse = n_groups < min(count, graph.n_nodes)
+            if too_coarse and count != self.n_segments:
                 return replace(self, n_segments=count).segment(graph)
             points = embedding.eigenvectors[:, : max(count - details["n_components"], 1)]
             points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-300)

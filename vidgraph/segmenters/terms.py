@@ -1,10 +1,12 @@
-"""Edge attributes brought to one scale, so that a method can mix them with its own cues."""
+"""Edge attributes brought to one scale, so that a method can mix and average them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from vidgraph.algorithms.agglomeration import Regions
+from vidgraph.features.standard import contact, sizes
 from vidgraph.graph.core import VideoGraph
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
@@ -80,5 +82,19 @@ def named_terms(graph: VideoGraph, attributes: Mapping[str, float]) -> list[Term
         check_choice("edge attribute", name, homes)
         attribute = homes[name].attribute(name)
         affinity = 1 - unit_distance(name, attribute.values, attribute.role)
-        terms += [Term(homes[name].pairs(attribute.kind), affinity, weight)] * (weight > 0)
+        if weight > 0:
+            terms.append(Term(homes[name].pairs(attribute.kind), affinity, weight))
     return terms
+
+
+def linkage_weights(graph: VideoGraph) -> np.ndarray:
+    """Return each edge's contact, scaled so that overlaps and borders count about alike."""
+    return contact(graph) / np.where(graph.base.mask("temporal") & graph.has_pixels, 4, 1)
+
+
+def linkage_regions(graph: VideoGraph, distance: np.ndarray) -> Regions:
+    """Return the nodes as regions, for average linkage on one `distance` per base edge."""
+    weights = linkage_weights(graph)
+    return Regions(
+        graph.edges, sizes(graph)[:, None], np.column_stack([weights, weights * distance])
+    )

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,11 @@ def check_output(path: PathLike, *inputs: PathLike | None, folder: bool = False)
     for source in map(Path, filter(None, inputs)):
         if path.exists() and source.exists() and path.samefile(source):
             raise InputError(f"{path}: the output is also the input; choose another name")
-        if path.suffix and path.is_file() and source.is_dir() and path.parent.samefile(source):
+        inside = source.is_dir() and path.parent.is_dir() and path.parent.samefile(source)
+        if inside and path.is_file():
             raise InputError(f"{path}: it would replace a file of the input folder")
+        if inside and path.suffix.lower() in (".tif", ".tiff"):
+            raise InputError(f"{path}: it would be read as a frame of the input folder")
     if path.exists() and path.is_dir() != folder:
         raise InputError(f"{path}: it exists, and is not a {'folder' if folder else 'file'}")
     if path.exists() and not os.access(path, os.W_OK):
@@ -33,6 +36,14 @@ def check_output(path: PathLike, *inputs: PathLike | None, folder: bool = False)
         tempfile.TemporaryFile(dir=parent).close()
     except OSError as error:
         raise InputError(f"{path}: cannot write in {parent}: {error.strerror}") from error
+
+
+def check_fixed_names(folder: PathLike, names: Iterable[str], sign: str) -> None:
+    """Refuse to replace files that the user never named, unless `sign` shows an earlier run."""
+    check_output(folder, folder=True)
+    for name in names:
+        if Path(folder, name).exists() and not Path(folder, sign).exists():
+            raise InputError(f"{folder}: its {name} would be replaced; name a new folder")
 
 
 @contextmanager

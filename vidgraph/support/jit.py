@@ -21,7 +21,7 @@ class _CompileNotice(event.Listener):
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("vidgraph"):
             self.said = True
             logging.getLogger("vidgraph").warning(
-                "vidgraph: compiling for this machine; later runs skip this step"
+                "vidgraph: compiling for this machine; this happens once for each feature"
             )
 
     def on_end(self, ended: event.Event) -> None:

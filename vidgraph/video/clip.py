@@ -57,6 +57,11 @@ class Video:
         return [self.source.frame_name(number) for number in self.frame_numbers]
 
     @property
+    def origin(self) -> dict[str, Any]:
+        """The source's file name, and the axes, channels and plane taken from it."""
+        return {"source": Path(self.name).name, **self.source.layout}
+
+    @property
     def length_hint(self) -> int:
         """About how many frames there are, known without decoding."""
         return len(range(self.source.length_hint)[self._frames])
@@ -86,8 +91,7 @@ class Video:
 
     def __getitem__(self, index: int | slice) -> Any:
         if not isinstance(index, slice):
-            number = self.frame_numbers[index]
-            return pixels.resize(next(self.source.read(range(number, number + 1))), self.size)
+            return pixels.resize(self.source.frame(self.frame_numbers[index]), self.size)
         kept = self.frame_numbers[index]
         if not kept or kept.step < 0:
             raise InputError(f"{self.name}: a slice must run forward and hold a frame, got {index}")

@@ -43,7 +43,7 @@ def open_tiff(
     path: Path, axes: str | None, channels: Sequence[int] | None, z: int | str | None
 ) -> ArraySource:
     """Open a TIFF stack as a memory map, with the file's own axes unless `axes` is given."""
-    array, stored, interval = read_tiff(path)
+    array, stored, interval = read_tiff(path, apply_palette=True)
     source = ArraySource(array, str(path), axes or stored, channels, z)
     source.path = path
     if interval:
@@ -51,7 +51,7 @@ def open_tiff(
     return source
 
 
-def read_tiff(path: Path) -> tuple[np.ndarray, str, float | None]:
+def read_tiff(path: Path, apply_palette: bool = False) -> tuple[np.ndarray, str, float | None]:
     """Return a TIFF's pixels, its axes, and its frame interval in seconds if it states one."""
     with reading(path, "a TIFF stack"), tifffile.TiffFile(path) as tiff:
         series, notes = tiff.series[0], tiff.imagej_metadata or {}
@@ -67,6 +67,10 @@ def read_tiff(path: Path) -> tuple[np.ndarray, str, float | None]:
             array, axes = np.stack([other.asarray() for other in tiff.series]), "T" + series.axes
         else:
             array, axes = series.asarray(out="memmap"), series.axes
+        # ImageJ's palettes only tint measurements.
+        if apply_palette and series.keyframe.photometric.name == "PALETTE" and not tiff.is_imagej:
+            colors = np.array([_colored(page.aspage()) for page in tiff.pages])
+            array, axes = colors.reshape(*array.shape, 3), axes + "S"
         if tiff.is_shaped and series.kind != "shaped":
             raise InputError(f"{path}: the stack is truncated")
     unnamed = re.sub("[^QI]", "", axes)
@@ -74,6 +78,10 @@ def read_tiff(path: Path) -> tuple[np.ndarray, str, float | None]:
         axes = axes.replace(unnamed, "T")
     in_seconds = notes.get("tunit", "sec") in ("s", "sec")
     return array, axes, notes.get("finterval") if in_seconds else None
+
+
+def _colored(page: tifffile.TiffPage) -> np.ndarray:
+    return (np.transpose(page.colormap) >> 8).astype(np.uint8)[page.asarray()]
 
 
 class FolderSource(Source):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import h5py
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from vidgraph.support.files import PathLike, reading
 from vidgraph.video import images
 
 LABELS_FORMAT_VERSION = 1
+_FEWEST_SHADES = 6
 _REMEDY = "read it a frame at a time"
 
 
@@ -34,27 +36,58 @@ def read_mask(path: PathLike) -> np.ndarray:
     """Read one image as (H, W) ids.
 
     A palette image gives its indices and a grey one its values. In a colour image each colour
-    is the id ``65536 R + 256 G + B``, and transparent pixels are 0.
+    has an id of its own, the same in every file, and transparent pixels are 0.
     """
     if Path(path).suffix.lower() in images.TIFF_SUFFIXES:
-        mask = images.read_tiff(Path(path))[0]
+        mask, painted = images.read_tiff(Path(path))[0], False
     else:
         with reading(path, "a mask"), Image.open(path) as image:
             if image.format == "JPEG":
                 raise InputError(f"{path}: JPEG compression changes ids; save masks as PNG")
             upright = ImageOps.exif_transpose(image)
             mask = np.asarray(upright.convert("RGBA") if image.mode == "LA" else upright)
-    mask = as_labels(mask, str(path))
+            painted = upright.mode in ("L", "LA", "RGB", "RGBA")
+    ids = _ids(path, as_labels(mask, str(path)))
+    if painted and _has_soft_edges(ids):
+        raise InputError(
+            f"{path}: its edges are anti-aliased, so every shade would be an id; "
+            "threshold it, or save it as an indexed PNG"
+        )
+    return ids
+
+
+def _has_soft_edges(ids: np.ndarray) -> bool:
+    """Say whether most ids only ever lie between a lower and a higher one."""
+    values, near = ids.astype(np.float32), np.ones((3, 3), np.uint8)
+    between = (cv2.erode(values, near) < values) & (values < cv2.dilate(values, near))
+    shades = np.unique(ids[between])
+    if len(shades) < _FEWEST_SHADES or between.mean() > 0.25:
+        return False
+    firm = np.unique(ids[~between])
+    return len(np.setdiff1d(shades, firm)) >= max(_FEWEST_SHADES, len(firm))
+
+
+def _ids(path: PathLike, mask: np.ndarray) -> np.ndarray:
     if mask.ndim == 2:
         return np.array(mask)
     if mask.ndim != 3 or mask.shape[2] not in (3, 4):
         raise InputError(f"{path}: expected one mask, got shape {mask.shape}")
-    rgb = mask[..., :3].astype(np.int32)
-    ids = rgb[..., 0] if (rgb == rgb[..., :1]).all() else rgb @ np.array([65536, 256, 1], np.int32)
+    ids = _swap_greys_and_blues(mask[..., :3] @ np.array([65536, 256, 1], np.int32))
     if mask.shape[2] == 4 and not mask[..., 3].all():
         # Black strokes on a transparent layer are strokes too.
-        return np.where(mask[..., 3] > 0, np.where(ids > 0, ids, 1 << 24), 0)
+        return np.where(mask[..., 3] > 0, np.maximum(ids, 1), 0)
     return ids
+
+
+def colors_of_ids(ids: np.ndarray) -> np.ndarray:
+    """Return the (H, W, 3) uint8 image that `read_mask` reads as `ids`, all below 2**24."""
+    return (_swap_greys_and_blues(ids)[..., None] >> np.array([16, 8, 0])).astype(np.uint8)
+
+
+def _swap_greys_and_blues(packed: np.ndarray) -> np.ndarray:
+    """Give a grey its own level, so that it has one id in colour and in grey files."""
+    grey = 0x010101
+    return np.select([packed % grey == 0, packed < 256], [packed // grey, packed * grey], packed)
 
 
 def read_masks(paths: Sequence[Path]) -> np.ndarray:

@@ -29,7 +29,7 @@ class MovieSource(Source):
         deep = max(component.bits for component in first.format.components) > 8
         grey = first.format.name.startswith("gray")
         self._format = [["rgb24", "rgb48le"], ["gray", "gray16le"]][grey][deep]
-        self._size, self._turns = (first.width, first.height), round(first.rotation / 90) % 4
+        self._size, self._display = (first.width, first.height), _display_matrix(first)
         # Scientific cameras store 12 bits in 16-bit grey, so only colour has a known white.
         self.full_scale = 65535 if deep and not grey else None
         frame = self._convert(first)
@@ -54,7 +54,10 @@ class MovieSource(Source):
 
     def _convert(self, frame: Any) -> np.ndarray:
         pixels = np.atleast_3d(frame.to_ndarray(format=self._format))
-        return np.ascontiguousarray(np.rot90(pixels, self._turns))
+        (a, b), (c, d) = self._display
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.swapaxes(0, 1), c, b
+        return np.ascontiguousarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
 
     def times(self, stop: int | None) -> np.ndarray:
         # Headers and packet counts can both be wrong, so frames are counted by decoding them.
@@ -88,12 +91,34 @@ class MovieSource(Source):
                     f"{self.name}: the video is truncated: it ends at {end:.2f} s of {stated:.2f} s"
                 )
 
-    def read(self, numbers: range) -> Iterator[np.ndarray]:
+    def _decoded(self) -> Iterator[Any]:
         with self._open() as (container, track):
-            # Seeking is inexact in many files, so a range is found by decoding from the start.
-            wanted = islice(container.decode(track), numbers.start, numbers[-1] + 1, numbers.step)
-            for _, frame in zip(numbers, wanted, strict=True):
-                yield self._convert(frame)
+            yield from container.decode(track)
+
+    def read(self, numbers: range) -> Iterator[np.ndarray]:
+        # Seeking is inexact in many files, so a range is found by decoding from the start.
+        wanted = islice(self._decoded(), numbers.start, numbers[-1] + 1, numbers.step)
+        return (self._convert(frame) for _, frame in zip(numbers, wanted, strict=True))
+
+    def frame(self, number: int) -> np.ndarray:
+        # Keeping the decoder lets a loop over indices take one pass.
+        at, frames = vars(self).pop("_cursor", (0, None))
+        if frames is None or at > number:
+            at, frames = 0, self._decoded()
+        found = self._convert(next(islice(frames, number - at, None)))
+        self._cursor = number + 1, frames
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_cursor"}
+
+
+def _display_matrix(frame: Any) -> list[list[int]]:
+    """Return the 2x2 matrix by which a player turns or mirrors (x, y)."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    if stored is None:
+        return [[1, 0], [0, 1]]
+    return np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].tolist()
 
 
 def _stated_end(container: Any, track: Any) -> float:

@@ -5,11 +5,15 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from vidgraph.support.parallel import stream
+
 
 def resize(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """Resize an (H, W) or (H, W, C) image to `size`, given as (height, width)."""
     if image.shape[:2] == size:
         return image
+    if image.shape[2:] > (4,):  # The most that OpenCV takes.
+        return np.dstack([resize(image[..., :4], size), resize(image[..., 4:], size)])
     shrinking = size[0] * size[1] < image.shape[0] * image.shape[1]
     how = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
     resized = cv2.resize(image, size[::-1], interpolation=how)
@@ -38,10 +42,7 @@ def value_range(frames: Iterable[np.ndarray], dtype: np.dtype, together: bool) -
     levels : (2, C) ndarray of float
         Black and white for each channel; the same for all if `together`.
     """
-    extremes = np.array(
-        [np.quantile(frame, [1e-4, 1 - 1e-4], axis=(0, 1), method="nearest") for frame in frames],
-        float,
-    )
+    extremes = np.array(list(stream(_extremes, frames)), float)
     low, high = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
     if together:
         low[:], high[:] = low.min(), high.max()
@@ -49,6 +50,15 @@ def value_range(frames: Iterable[np.ndarray], dtype: np.dtype, together: bool) -
     white = whites[np.searchsorted(whites, high)]
     usual = (low >= 0) & (high - low >= white / 4)
     return np.where(usual, [0 * low, white], [low, np.where(high > low, high, low + 1)])
+
+
+def _extremes(frame: np.ndarray) -> np.ndarray:
+    low, high = np.quantile(frame, [1e-4, 1 - 1e-4], axis=(0, 1), method="nearest")
+    # A rare bright spot still counts if it is wider than a hot pixel.
+    spots = [
+        cv2.medianBlur(np.array(plane, np.float32), 3).max() for plane in frame.transpose(2, 0, 1)
+    ]
+    return np.array([low, np.maximum(high, spots)])
 
 
 def to_rgb(frame: np.ndarray, levels: np.ndarray) -> np.ndarray:

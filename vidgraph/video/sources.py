@@ -53,6 +53,10 @@ class Source:
         """Yield the (H, W, C) frames with these numbers."""
         raise NotImplementedError
 
+    def frame(self, number: int) -> np.ndarray:
+        """Return one (H, W, C) frame."""
+        return next(self.read(range(number, number + 1)))
+
 
 def guess_axes(name: str, shape: tuple[int, ...]) -> str:
     """Name the axes of a bare array, or ask for them where two readings are likely."""

@@ -24,7 +24,15 @@ def _style(index: int) -> dict[str, Any]:
 def score_by_count(
     summary: Sequence[Mapping[str, Any]], metric: str = "acc", ax: Axes | None = None
 ) -> Axes:
-    """Plot a metric of a benchmark's ``summary`` against the segment count, a line per method."""
+    """Plot a metric of a benchmark's ``summary`` against the segment count, a line per method.
+
+    Parameters
+    ----------
+    summary : sequence of dict
+    metric : str
+        A column, such as "acc", "ue", "br", "bp" or "length".
+    ax : Axes, optional
+    """
     ax = axes_or_new(ax)
     for i, method in enumerate(dict.fromkeys(row["method"] for row in summary)):
         points = sorted(
@@ -37,7 +45,14 @@ def score_by_count(
 
 
 def precision_recall(curves: Mapping[str, Curve], ax: Axes | None = None) -> Axes:
-    """Plot precision against recall, a line per method."""
+    """Plot precision against recall, a line per method.
+
+    Parameters
+    ----------
+    curves : mapping of str to Curve
+        One measure of each method in ``Report.curves``.
+    ax : Axes, optional
+    """
     ax = axes_or_new(ax)
     for i, (method, curve) in enumerate(curves.items()):
         order = curve.recall.argsort()

@@ -22,7 +22,14 @@ from vidgraph.viz.figures import axes_or_new
 
 
 def geodesic_histogram(graph: VideoGraph, node: int, *, ax: Axes | None = None) -> Axes:
-    """Show a node's 2D histogram of intensity by geodesic distance."""
+    """Show a node's 2D histogram of intensity by geodesic distance.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    node : int
+    ax : Axes, optional
+    """
     check_count("node", node, 0, graph.n_nodes - 1)
     table = geodesic.geodesic_histograms(graph)[node].reshape(-1, geodesic.GEODESIC_BINS)
     ax = axes_or_new(ax)
@@ -34,7 +41,14 @@ def geodesic_histogram(graph: VideoGraph, node: int, *, ax: Axes | None = None) 
 
 
 def weibull(fit: WeibullFit, *, ax: Axes | None = None) -> Axes:
-    """Draw a fit's components and threshold over the sample's histogram."""
+    """Draw a fit's components and threshold over the sample's histogram.
+
+    Parameters
+    ----------
+    fit : WeibullFit
+        From `fit_weibull`.
+    ax : Axes, optional
+    """
     ax = axes_or_new(ax)
     ax.stairs(fit.heights, fit.bin_edges, fill=True, color="0.8")
     x = np.linspace(0, fit.largest, 300)[1:]
@@ -54,7 +68,18 @@ def laplacian(
     affinity: str = "affinity",
     ax: Axes | None = None,
 ) -> Axes:
-    """Show a small graph's normalised Laplacian; labels as `order` bring out its blocks."""
+    """Show a small graph's normalised Laplacian; labels as `order` bring out its blocks.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+        Of up to 4,000 nodes.
+    order : (n_nodes,) array_like, optional
+        Rows and columns are sorted by it.
+    affinity : str
+        The edge attribute that weights the edges.
+    ax : Axes, optional
+    """
     limits.check_limit("nodes in a picture of a matrix", graph.n_nodes, 4000, "take a subgraph")
     matrix = normalized_laplacian(graph.n_nodes, graph.edges, graph.edge_values(affinity))[
         0
@@ -70,7 +95,13 @@ def laplacian(
 
 
 def eigengap(eigenvalues: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Plot eigenvalues in order, and shade the widest gap between neighbours."""
+    """Plot eigenvalues in order, and shade the widest gap between neighbours.
+
+    Parameters
+    ----------
+    eigenvalues : (k,) array_like
+    ax : Axes, optional
+    """
     values = np.asarray(eigenvalues)
     ax = axes_or_new(ax)
     ax.plot(np.arange(len(values)) + 1, values, "o-", markersize=4)
@@ -84,7 +115,14 @@ def eigengap(eigenvalues: ArrayLike, *, ax: Axes | None = None) -> Axes:
 
 
 def energy(energies: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Plot a Potts energy by sweep."""
+    """Plot a Potts energy by sweep.
+
+    Parameters
+    ----------
+    energies : (n_sweeps + 1,) array_like
+        From `minimize_potts`.
+    ax : Axes, optional
+    """
     ax = axes_or_new(ax)
     ax.plot(np.asarray(energies), "o-")
     ax.set(xlabel="sweep", ylabel="energy")
@@ -93,7 +131,15 @@ def energy(energies: ArrayLike, *, ax: Axes | None = None) -> Axes:
 
 
 def dendrogram(result: Segmentation, n_leaves: int = 30, *, ax: Axes | None = None) -> Axes:
-    """Draw the top of a merge tree, with a line at the result's level."""
+    """Draw the top of a merge tree, with a line at the result's level.
+
+    Parameters
+    ----------
+    result : Segmentation
+    n_leaves : int
+        How many branches to show.
+    ax : Axes, optional
+    """
     links = result.linkage()
     if not len(links):
         raise InputError("a graph of one node has no dendrogram")
@@ -180,7 +226,15 @@ def expansion_move(
 def cut_network(
     costs: ArrayLike, edges: ArrayLike, weights: ArrayLike, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the source-sink network of a two-label problem, whose minimum cut is its optimum."""
+    """Draw the source-sink network of a two-label problem, whose minimum cut is its optimum.
+
+    Parameters
+    ----------
+    costs : (n_nodes, 2) array_like
+    edges : (n_edges, 2) array_like of int
+    weights : (n_edges,) array_like
+    ax : Axes, optional
+    """
     ax = expansion_move(costs, edges, weights, np.zeros(np.shape(costs)[:1], int), 1, ax=ax)
     ax.set_title("labels 0 and 1; the minimum cut is dashed")
     return ax

@@ -12,6 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import main_distance
@@ -87,7 +88,7 @@ def write_explorer(
     graph = next(iter(named.values())).graph
     check_explorable(graph.n_nodes)
     pixels, spatial = graph.pixels, graph.edges_of("spatial")
-    place = np.column_stack([graph.node_values("x"), graph.node_values("y")])
+    place = centroids(graph)
     drawn = [
         k for k, a in graph.edge_attributes.items() if a.kind != "temporal" and a.values.ndim == 1
     ]

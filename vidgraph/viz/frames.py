@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from vidgraph.features import geodesic
+from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.paths import distances_from, shortest_path
 from vidgraph.segmenters.result import Segmentation
@@ -45,7 +46,7 @@ def _scalars(graph: VideoGraph, values: str | ArrayLike) -> np.ndarray:
 def node_positions(graph: VideoGraph) -> np.ndarray:
     """Return (n_nodes, 2) x and y: centroids, or a layout for a graph that has none."""
     if {"x", "y"} <= graph.node_attributes.keys():
-        return np.column_stack([graph.node_values("x"), graph.node_values("y")])
+        return centroids(graph)
     import networkx
 
     layout = networkx.kamada_kawai_layout(graph.to_networkx(), weight=None)
@@ -90,7 +91,7 @@ def graph(
         _color_bar(ax, lines, edges)
     colors: Any = "white" if nodes is None else _scalars(graph, nodes)[shown]
     size = 300 if small else 5 if nodes is None else 16
-    ax.scatter(
+    dots = ax.scatter(
         place[shown, 0],
         place[shown, 1],
         size,
@@ -100,6 +101,12 @@ def graph(
         zorder=3,
         cmap=None if nodes is None else "cool",
     )
+    if nodes is not None:
+        bar = ax.inset_axes((0, -0.07, 1, 0.04))
+        label = nodes if isinstance(nodes, str) else "node values"
+        ax.figure.colorbar(dots, cax=bar, orientation="horizontal").set_label(
+            label, parse_math=False
+        )
     for node in shown if small else ():
         ax.annotate(str(node), place[node], ha="center", va="center")
     return ax
@@ -113,7 +120,16 @@ def values(
     cmap: str = "viridis",
     ax: Axes | None = None,
 ) -> Axes:
-    """Paint a node attribute, or any per-node array, on a frame; a vector shows its length."""
+    """Paint a node attribute, or any per-node array, on a frame; a vector shows its length.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    values : str or (n_nodes, ...) array_like
+    frame : int
+    cmap : str
+    ax : Axes, optional
+    """
     painted = graph.paint(_scalars(graph, values), frame, fill=np.nan)
     ax = _show(
         ax, np.ma.masked_invalid(painted), values if isinstance(values, str) else None, cmap=cmap
@@ -135,10 +151,25 @@ def distance_field(
     metric: str = "geodesic",
     ax: Axes | None = None,
 ) -> Axes:
-    """Paint the "geodesic" or "minimax" distance from a node, and the path to `target`."""
+    """Paint the "geodesic" or "minimax" distance from a node, and the path to `target`.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    source : int
+    target : int, optional
+        A node of the source's frame; paths stay within it.
+    weight : str
+        The edge attribute that gives the lengths.
+    metric : {"geodesic", "minimax"}
+    ax : Axes, optional
+    """
     options: dict[str, Any] = {"weight": weight, "metric": metric, "kind": "spatial"}
     ax = values(graph, distances_from(graph, source, **options), int(graph.frame[source]), ax=ax)
     if target is not None:
+        check_count("target", target, 0, graph.n_nodes - 1)
+        if graph.frame[target] != graph.frame[source]:
+            raise InputError("the picture shows one frame, so source and target must share it")
         path = shortest_path(graph, source, target, **options)
         ax.plot(*node_positions(graph)[path].T, ".-", color="white")
     _mark(ax, graph, source)
@@ -154,7 +185,18 @@ def histogram_bin(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Tint the nodes that vote for one bin of a node's geodesic histogram (Le et al., Figure 2)."""
+    """Tint the nodes that vote for one bin of a node's geodesic histogram (Le et al., Figure 2).
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    node : int
+    distance_bin : int
+        From 0 to 8.
+    intensity_bin : int, optional
+        From 0 to 12; by default all.
+    ax : Axes, optional
+    """
     check_count("node", node, 0, graph.n_nodes - 1)
     frame = int(graph.frame[node])
     voters = geodesic.distance_bins(graph, node) == distance_bin
@@ -170,7 +212,16 @@ def histogram_bin(
 def histogram_similarity(
     graph: VideoGraph, node: int, frame: int, *, ax: Axes | None = None, **options: Any
 ) -> Axes:
-    """Paint how alike a node's geodesic histogram is to those of a frame (Le et al., Figure 3)."""
+    """Paint how alike a node's geodesic histogram is to those of a frame (Le et al., Figure 3).
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    node, frame : int
+    ax : Axes, optional
+    **options
+        As for `geodesic_histograms`.
+    """
     others = np.setdiff1d(graph.nodes_in(frame), node)
     pairs = np.column_stack([np.full(len(others), node), others])
     distance = geodesic.geodesic_histogram_distance(graph, "chi2", pairs, **options)
@@ -180,14 +231,29 @@ def histogram_similarity(
 
 
 def segments(result: Segmentation, frame: int = 0, *, ax: Axes | None = None) -> Axes:
-    """Tint a frame by its segments. A segment keeps its colour through time and across levels."""
+    """Tint a frame by its segments. A segment keeps its colour through time and across levels.
+
+    Parameters
+    ----------
+    result : Segmentation
+    frame : int
+    ax : Axes, optional
+    """
     return _show(ax, next(result_pictures(result, [frame])), None)
 
 
 def eigenvectors(
     result: Segmentation, frame: int = 0, count: int = 4, *, axes: Any = None
 ) -> np.ndarray:
-    """Paint the first eigenvectors of a spectral result on a frame, and return their axes."""
+    """Paint the first eigenvectors of a spectral result on a frame, and return their axes.
+
+    Parameters
+    ----------
+    result : Segmentation
+    frame : int
+    count : int
+    axes : (count,) array_like of Axes, optional
+    """
     if "eigenvectors" not in result.details:
         raise InputError("only a result of the spectral method has eigenvectors")
     vectors = result.details["eigenvectors"].T[:count]
@@ -200,7 +266,15 @@ def eigenvectors(
 def time_slice(
     result: Segmentation, *, y: int | None = None, x: int | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Show one row `y` (by default the middle) or one column `x` of every frame, against time."""
+    """Show one row `y` (by default the middle) or one column `x` of every frame, against time.
+
+    Parameters
+    ----------
+    result : Segmentation
+    y, x : int, optional
+        In pixels.
+    ax : Axes, optional
+    """
     graph, colors = result.graph, color_ids(result)
     if x is not None and y is not None:
         raise InputError("a slice is a row y or a column x, not both")
@@ -224,7 +298,14 @@ def time_slice(
 def side_by_side(
     results: Mapping[str, Segmentation], frames: Sequence[int] = (0,), *, axes: Any = None
 ) -> np.ndarray:
-    """Draw the frames in the top row and a row and count for each result; return the axes."""
+    """Draw the frames in the top row and a row and count for each result; return the axes.
+
+    Parameters
+    ----------
+    results : mapping of str to Segmentation
+    frames : sequence of int
+    axes : (1 + n_results, n_frames) array_like of Axes, optional
+    """
     graph = next(iter(results.values())).graph
     grid = grid_or_new(axes, 1 + len(results), len(frames), _panel(graph))
     for ax, t in zip(grid[0], frames, strict=True):

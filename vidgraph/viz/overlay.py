@@ -2,11 +2,8 @@
 
 import colorsys
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from functools import cache
-from typing import Any
 
-import av
 import cv2
 import numpy as np
 
@@ -32,7 +29,8 @@ def palette() -> np.ndarray:
 
 def color_index(ids: np.ndarray) -> np.ndarray:
     """Return the uint8 palette entry of each id; 0 stays 0."""
-    return np.where(ids > 0, (ids - 1) % 255 + 1, 0).astype(np.uint8)
+    # A prime keeps apart the ids of pure colours, which are all multiples of 255.
+    return np.where(ids < 256, np.maximum(ids, 0), ids % 251 + 1).astype(np.uint8)
 
 
 def color_ranks(result: Segmentation) -> np.ndarray:
@@ -97,19 +95,3 @@ def result_pictures(
     for t, picture in zip(frames, rgb or (frame_picture(graph, t) for t in frames), strict=True):
         ids = graph.paint(result.labels, t)
         yield overlay(picture, ids, graph.paint(colors, t))
-
-
-def encode_video(file: Any, pictures: Iterable[np.ndarray], fps: float, comment: str = "") -> None:
-    """Write uint8 RGB pictures as H.264 in MP4, to an open binary file."""
-    with av.open(file, "w", "mp4") as container:
-        container.metadata["comment"] = comment
-        rate = Fraction(fps).limit_denominator(10_000) or Fraction(1, 10_000)
-        track = container.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "20"})
-        for i, picture in enumerate(pictures):
-            # Players need even sides.
-            even = np.pad(picture, [(0, side % 2) for side in picture.shape[:2]] + [(0, 0)], "edge")
-            if i == 0:
-                track.height, track.width = even.shape[:2]
-                track.pix_fmt = "yuv420p"
-            container.mux(track.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
-        container.mux(track.encode())

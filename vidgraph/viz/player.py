@@ -8,7 +8,8 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.support import limits
 from vidgraph.video.clip import VideoLike, read_video
-from vidgraph.viz.overlay import encode_video, result_pictures
+from vidgraph.video.encoding import encode_video
+from vidgraph.viz.overlay import result_pictures
 
 
 @dataclass(frozen=True)

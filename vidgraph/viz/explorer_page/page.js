@@ -17,7 +17,8 @@ const state = { frame: 0, method: null, counts: [], ids: null, selected: -1, fie
 const RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 
 const format = (x) => (Number.isInteger(x) ? x.toLocaleString("en") : Number.isFinite(x) ? x.toPrecision(3) : "none");
-const segmentColor = (id) => data.palette[((id - 1) % 255) + 1];
+const segmentCount = (n) => `${format(n)} segment${n === 1 ? "" : "s"}`;
+const segmentColor = (id) => data.palette[id < 256 ? id : (id % 251) + 1];
 
 // Return a colouring of `values`, and add its scale to the panel.
 function colorScale(name, values) {
@@ -114,7 +115,7 @@ function showValues() {
   const rows = node < 0 ? [] : [["node", String(node)], ...data.nodeValues.map((a) => [a.name, format(a.values[node])])];
   if (node >= 0 && state.field) rows.push(["geodesic distance", format(state.field[node])]);
   const merge = node >= 0 && state.field && state.method.merges && joiningMerge(state.method, node, state.selected);
-  if (merge) rows.push(["joins the selection at", `${format(merge.count)} segments`], ["cost of that merge", format(merge.cost)]);
+  if (merge) rows.push(["joins the selection at", segmentCount(merge.count)], ["cost of that merge", format(merge.cost)]);
   element("hover").replaceChildren();
   for (const cells of rows) {
     const row = element("hover").insertRow();
@@ -146,7 +147,7 @@ function setLevel() {
   const index = Number(element("level").value);
   state.count = state.counts[index];
   state.ids = state.method.merges ? cutTree(state.method, state.count) : state.method.levels[index].ids;
-  element("level-text").value = `${format(state.count)} segments`;
+  element("level-text").value = segmentCount(state.count);
   draw();
 }
 
