@@ -31,7 +31,7 @@ _SIZE = 0  # voxels
 _RIM = 1  # the length of the nodes' borders
 _LINKS = 2  # their overlap in time
 _LAB = 3
-_LAB2 = 6  # its squared norm; among the means, the spread of colour between nodes
+_LAB2 = 6  # its squared norm
 _GRAIN = 7  # the spread of colour within nodes
 _CONTOUR = 8
 _FLOW = 9
@@ -40,6 +40,7 @@ _PLACE2 = 14  # their squares; among the means, the extent along each
 _EMBEDDING = 17
 _HISTOGRAM = 29
 _N_NODE = 53
+_N_TRAITS = 7  # They follow the means.
 # The edge sums hold a weight and then values weighted by it, in space and again in time.
 _SPACE, _TIME, _N_EDGE = 0, 8, 15
 N_FEATURES = 40
@@ -97,10 +98,10 @@ def regions_of(graph: VideoGraph) -> Regions:
 
 
 @subroutine
-def _gap(a: np.ndarray, b: np.ndarray, start: int, stop: int) -> float:
-    total = a.dtype.type(0)
+def _gap(rows: np.ndarray, a: int, b: int, start: int, stop: int) -> float:
+    total = rows.dtype.type(0)
     for k in range(start, stop):
-        total += (a[k] - b[k]) * (a[k] - b[k])
+        total += (rows[a, k] - rows[b, k]) * (rows[a, k] - rows[b, k])
     return np.sqrt(total)
 
 
@@ -116,17 +117,17 @@ def _edge_sums(
     """`cue` is the boundary strength of a spatial edge, and the visible share of a temporal one."""
     sums = np.zeros((len(pairs), _N_EDGE), np.float32)
     for e in range(len(pairs)):
-        a, b = nodes[pairs[e, 0]], nodes[pairs[e, 1]]
+        a, b = pairs[e, 0], pairs[e, 1]
         weight, row = weights[e], sums[e, _TIME if temporal[e] else _SPACE :]
-        motion = _gap(a, b, _FLOW, _PLACE)
+        motion = _gap(nodes, a, b, _FLOW, _PLACE)
         row[0] = weight
         row[1] = weight * cue[e]
-        row[2] = weight * np.sqrt(_gap(a, b, _LAB, _LAB2))
-        row[3] = weight * _gap(a, b, _EMBEDDING, _HISTOGRAM)
+        row[2] = weight * np.sqrt(_gap(nodes, a, b, _LAB, _LAB2))
+        row[3] = weight * _gap(nodes, a, b, _EMBEDDING, _HISTOGRAM)
         row[4] = weight * motion / (motion + 1)
         if temporal[e]:  # The overlap, as a share of both nodes and of the smaller.
-            row[5] = weight * weight / (a[_SIZE] + b[_SIZE])
-            row[6] = weight * min(weight / min(a[_SIZE], b[_SIZE]), 1.0)
+            row[5] = weight * weight / (nodes[a, _SIZE] + nodes[b, _SIZE])
+            row[6] = weight * min(weight / min(nodes[a, _SIZE], nodes[b, _SIZE]), 1.0)
         else:  # The square and the root tell an even border from one with a gap.
             row[5] = weight * motion_boundary[e]
             row[6] = weight * cue[e] * cue[e]
@@ -142,63 +143,60 @@ def _root4(x: float) -> float:
 
 @kernel
 def region_means(sums: np.ndarray) -> np.ndarray:
-    """Turn node sums into means and spreads, once for all of a region's pairs."""
-    means = np.empty(sums.shape, np.float32)
+    """Turn node sums into means, spreads and traits, once for all of a region's pairs."""
+    means = np.empty((len(sums), _N_NODE + _N_TRAITS), np.float32)
     for i in range(len(sums)):
         row, size = means[i], sums[i, _SIZE]
         for k in range(_N_NODE):
-            row[k] = sums[i, k] / size if k >= _LAB else sums[i, k]
+            row[k] = sums[i, k] * (1 / size if k >= _LAB else 1)
         spread = row[_LAB2] - row[_LAB] ** 2 - row[_LAB + 1] ** 2 - row[_LAB + 2] ** 2
-        row[_LAB2] = np.sqrt(max(spread, 0.0))
         for k in range(3):
             variance = sums[i, _PLACE2 + k] / size - (sums[i, _PLACE + k] / size) ** 2
             row[_PLACE2 + k] = np.sqrt(12 * max(variance, 0.0) + 1)  # The extent, were it a box.
+        width, height, frames = row[_PLACE2], row[_PLACE2 + 1], row[_PLACE2 + 2]
+        speed = np.sqrt(row[_FLOW] * row[_FLOW] + row[_FLOW + 1] * row[_FLOW + 1])
+        row[_N_NODE] = _root4(size / frames)  # area
+        row[_N_NODE + 1] = 1 / min(frames, 8)  # brevity
+        row[_N_NODE + 2] = _root4(max(spread, 0.0))  # of colour, between nodes
+        row[_N_NODE + 3] = np.sqrt(row[_GRAIN])
+        row[_N_NODE + 4] = np.sqrt(row[_CONTOUR])
+        row[_N_NODE + 5] = speed / (speed + 1)
+        row[_N_NODE + 6] = np.sqrt(size / (frames * width * height))  # compactness
     return means
 
 
 @kernel
 def pair_features(pairs: np.ndarray, means: np.ndarray, edge_sums: np.ndarray) -> np.ndarray:
     """Return (N_FEATURES, n_pairs) float32. None grows with the clip's length."""
-    features = np.empty((N_FEATURES, len(pairs)), np.float32)
+    f = np.empty((N_FEATURES, len(pairs)), np.float32)
     for e in range(len(pairs)):
-        a, b = means[pairs[e, 0]], means[pairs[e, 1]]
-        if a[_SIZE] > b[_SIZE]:  # The smaller comes first.
-            a, b = b, a
-        edge, f = edge_sums[e], features[:, e]
-        rim, links = edge[_SPACE], edge[_TIME]
+        larger = int(means[pairs[e, 0], _SIZE] <= means[pairs[e, 1], _SIZE])
+        a, b = pairs[e, 1 - larger], pairs[e, larger]
+        rim, links = np.float32(edge_sums[e, _SPACE]), np.float32(edge_sums[e, _TIME])
         # The edges' means, along the shared border and through time.
+        per_rim, per_link = 1 / max(rim, 1e-6), 1 / max(links, 1e-6)
         for k in range(1, _TIME):
-            f[k - 1] = edge[k] / max(rim, 1e-6)
+            f[k - 1, e] = edge_sums[e, k] * per_rim
         for k in range(_TIME + 1, _N_EDGE):
-            f[k - 2] = edge[k] / max(links, 1e-6)
-        # How the two touch: whether in space and in time, in what mix, and how much of a does.
-        f[13], f[14] = min(rim, 1.0), min(links, 1.0)
-        f[15] = links / (links + 3 * rim)
-        f[16] = np.sqrt(rim / (a[_RIM] + 1))
-        f[17] = np.sqrt(links / (a[_LINKS] + 1))
-        # Gaps in lightness, chroma, embedding, motion, both histograms, place and size.
-        f[18] = np.sqrt(abs(a[_LAB] - b[_LAB]))
-        f[19] = np.sqrt(_gap(a, b, _LAB + 1, _LAB2))
-        f[20] = _gap(a, b, _EMBEDDING, _HISTOGRAM)
-        motion = _gap(a, b, _FLOW, _PLACE)
-        f[21] = motion / (motion + 1)
-        f[22] = _gap(a, b, _HISTOGRAM, _HISTOGRAM + 8)
-        f[23] = _gap(a, b, _HISTOGRAM + 8, _N_NODE)
-        f[24] = np.sqrt(_gap(a, b, _PLACE, _PLACE + 2))
-        f[25] = _root4(a[_SIZE] / b[_SIZE])
-        # Each by itself: area, brevity, colour spread, grain, contours, speed and compactness.
-        for side in range(2):
-            region, k = (b if side else a), 26 + 7 * side
-            frames = region[_PLACE2 + 2]
-            speed = np.sqrt(region[_FLOW] * region[_FLOW] + region[_FLOW + 1] * region[_FLOW + 1])
-            f[k] = _root4(region[_SIZE] / frames)
-            f[k + 1] = 1 / min(frames, 8)
-            f[k + 2] = np.sqrt(region[_LAB2])
-            f[k + 3] = np.sqrt(region[_GRAIN])
-            f[k + 4] = np.sqrt(region[_CONTOUR])
-            f[k + 5] = speed / (speed + 1)
-            f[k + 6] = np.sqrt(region[_SIZE] / (frames * region[_PLACE2] * region[_PLACE2 + 1]))
-    return features
+            f[k - 2, e] = edge_sums[e, k] * per_link
+        # How they touch: whether in space and in time, in what mix, and how much of the smaller.
+        f[13, e], f[14, e] = min(rim, 1.0), min(links, 1.0)
+        f[15, e] = links / (links + 3 * rim)
+        f[16, e] = np.sqrt(rim / (means[a, _RIM] + 1))
+        f[17, e] = np.sqrt(links / (means[a, _LINKS] + 1))
+        # Their gaps in lightness, chroma, embedding, motion, both histograms, place and size.
+        f[18, e] = np.sqrt(abs(means[a, _LAB] - means[b, _LAB]))
+        f[19, e] = np.sqrt(_gap(means, a, b, _LAB + 1, _LAB2))
+        f[20, e] = _gap(means, a, b, _EMBEDDING, _HISTOGRAM)
+        motion = _gap(means, a, b, _FLOW, _PLACE)
+        f[21, e] = motion / (motion + 1)
+        f[22, e] = _gap(means, a, b, _HISTOGRAM, _HISTOGRAM + 8)
+        f[23, e] = _gap(means, a, b, _HISTOGRAM + 8, _N_NODE)
+        f[24, e] = np.sqrt(_gap(means, a, b, _PLACE, _PLACE + 2))
+        f[25, e] = _root4(means[a, _SIZE] / means[b, _SIZE])
+        for k in range(_N_TRAITS):
+            f[26 + k, e], f[33 + k, e] = means[a, _N_NODE + k], means[b, _N_NODE + k]
+    return f
 
 
 def joint_shape(regions: Regions) -> np.ndarray:

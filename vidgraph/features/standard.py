@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from vidgraph.algorithms.grouping import count_rows, group_pairs, sum_rows
 from vidgraph.algorithms.histograms import count_bins, pair_distances, quantise, unit_mass
@@ -98,14 +97,25 @@ def _nodes(
     }
     if embedding is not None:
         # It varies far more slowly than superpixels do, so its value at the centroid will do.
-        cell = ((centre + 0.5) / EMBEDDING_STRIDE - 0.5).T
-        columns["contour_embedding"] = np.column_stack(
-            [
-                map_coordinates(plane, cell, order=1, mode="nearest")
-                for plane in embedding.transpose(2, 0, 1)
-            ]
-        )
+        cell = (centre[:, ::-1] + 0.5) / EMBEDDING_STRIDE - 0.5
+        columns["contour_embedding"] = _sample(embedding, cell.astype(np.float32))
     return columns
+
+
+@kernel
+def _sample(grid: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Interpolate at (x, y). OpenCV limits the count, and SciPy takes one plane at a time."""
+    height, width, depth = grid.shape
+    values = np.empty((len(points), depth), np.float32)
+    for i in range(len(points)):
+        x, y = min(max(points[i, 0], 0), width - 1), min(max(points[i, 1], 0), height - 1)
+        x0, y0 = int(x), int(y)
+        x1, y1 = min(x0 + 1, width - 1), min(y0 + 1, height - 1)
+        for k in range(depth):
+            top = grid[y0, x0, k] + (x - x0) * (grid[y0, x1, k] - grid[y0, x0, k])
+            bottom = grid[y1, x0, k] + (x - x0) * (grid[y1, x1, k] - grid[y1, x0, k])
+            values[i, k] = top + (y - y0) * (bottom - top)
+    return values
 
 
 @kernel
