@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, stats
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 import vidgraph as vg
 from vidgraph.algorithms import spectral
 from vidgraph.algorithms.histograms import pair_distances
+from vidgraph.algorithms.neighbours import nearest_by_class
 from vidgraph.algorithms.perceptron import log_odds
 from vidgraph.cues.supervoxels import CONSTANT, MIN_SIZE, supervoxels
 
@@ -158,3 +159,12 @@ def test_tied_merges_are_averaged_too():
 def test_a_wrong_tree_is_refused(merges, heights):
     with pytest.raises(vg.InputError):
         vg.MergeTree(3, np.array(merges), np.array(heights))
+
+
+@given(st.integers(0, 1000), st.integers(0, 12))
+def test_nearest_by_class_equals_sorting(seed, m):
+    rng = np.random.default_rng(seed)
+    points, known, classes = rng.random((9, 3)), rng.random((m, 3)), rng.integers(0, 3, m)
+    masked = np.where(classes == np.arange(3)[:, None], cdist(points, known)[:, None], np.inf)
+    wanted = np.sort(np.dstack([masked, np.full((9, 3, 2), np.inf)]))[..., :2]
+    np.testing.assert_allclose(nearest_by_class(points, known, classes, 3, 2), wanted, atol=1e-5)

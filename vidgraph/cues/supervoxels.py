@@ -1,6 +1,7 @@
 """The finest level of Grundmann et al.'s hierarchy: the merge rule on 26-connected voxels."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -73,10 +74,12 @@ def supervoxels(rgb: Sequence[np.ndarray], backward: np.ndarray, linked: np.ndar
         return _interleave(np.concatenate(pieces), lengths, low, landing, shape[1], shape[2])
 
     forest = Forest(np.ones(n_voxels, np.float32))
-    refused = []
-    for pairs, weights in stream(batch, zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True)):
-        refused.append(pairs.compress(forest.merge(pairs, weights, CONSTANT) == REFUSED, axis=0))
-    for pairs in refused:
+    spans = list(pairwise(cuts.tolist()))
+    refused = [forest.merge(*edges, CONSTANT) == REFUSED for edges in stream(batch, spans)]
+    # Decoding the edges again takes far less memory than keeping them.
+    for pairs in stream(
+        lambda i: batch(spans[i])[0].compress(refused[i], axis=0), range(len(spans))
+    ):
         forest.absorb(pairs, MIN_SIZE)
     return forest.labels().reshape(shape)
 

@@ -199,19 +199,19 @@ def pair_features(pairs: np.ndarray, means: np.ndarray, edge_sums: np.ndarray) -
     return f
 
 
-def joint_shape(regions: Regions) -> np.ndarray:
-    """Return (2, n_pairs): the size of each union, and its standard deviation of position."""
-    return _joint_shape(regions.pairs, regions.node_sums)
+def joint_extent(regions: Regions) -> np.ndarray:
+    """Return, per pair, the standard deviation of position in its union, in working pixels."""
+    return _joint_extent(regions.pairs, regions.node_sums)
 
 
 @kernel
-def _joint_shape(pairs: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    shape = np.empty((2, len(pairs)), np.float32)
+def _joint_extent(pairs: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    extent = np.empty(len(pairs), np.float32)
     for e in range(len(pairs)):
-        a, b = sums[pairs[e, 0]], sums[pairs[e, 1]]
-        size, variance = a[_SIZE] + b[_SIZE], 0.0
+        a, b = pairs[e, 0], pairs[e, 1]
+        size, variance = sums[a, _SIZE] + sums[b, _SIZE], 0.0
         for k in range(2):
-            mean = (a[_PLACE + k] + b[_PLACE + k]) / size
-            variance += (a[_PLACE2 + k] + b[_PLACE2 + k]) / size - mean * mean
-        shape[0, e], shape[1, e] = size, np.sqrt(max(variance, 0.0))
-    return shape
+            mean = (sums[a, _PLACE + k] + sums[b, _PLACE + k]) / size
+            variance += (sums[a, _PLACE2 + k] + sums[b, _PLACE2 + k]) / size - mean * mean
+        extent[e] = np.sqrt(max(variance, 0.0))
+    return extent

@@ -1,6 +1,6 @@
 """The attributes that every built graph has. docs/graph.md lists them with their units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -55,23 +55,26 @@ def measure(pixels: Pixels, counts: np.ndarray, embeddings: Sequence[np.ndarray]
         temporal["pairs"] += first[t]
         return nodes, spatial, temporal
 
-    nodes, spatial, temporal = (
-        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        for parts in zip(*spread(measure_frame, range(len(pixels)), "graph"), strict=True)
-    )
-    edges = np.vstack([spatial.pop("pairs"), temporal.pop("pairs")])
+    nodes, spatial, temporal = zip(*spread(measure_frame, range(len(pixels)), "graph"), strict=True)
+    edges = np.vstack([part.pop("pairs") for part in (*spatial, *temporal)])
     graph = VideoGraph(np.arange(len(pixels)).repeat(counts), edges, pixels)
     graph.set_node_values("source_frame", pixels.frame_numbers[graph.frame])
     graph.set_node_values("time", pixels.times[graph.frame])
-    for name, values in nodes.items():
+    for name, values in _joined(nodes):
         graph.set_node_values(name, values)
-    for name, values in spatial.items():
+    for name, values in _joined(spatial):
         role = "other" if name == "length" else "distance"
         graph.set_edge_values(name, values, role=role, kind="spatial")
-    for name, values in temporal.items():
+    for name, values in _joined(temporal):
         graph.set_edge_values(name, values, role="affinity", kind="temporal")
     _add_distances(graph)
     return graph
+
+
+def _joined(frames: Sequence[Columns]) -> Iterator[tuple[str, np.ndarray]]:
+    """Join the frames' columns one at a time, and let go of their parts."""
+    for name in list(frames[0]):
+        yield name, np.concatenate([columns.pop(name) for columns in frames])
 
 
 def _nodes(

@@ -4,12 +4,12 @@ import numpy as np
 
 from vidgraph.algorithms.agglomeration import Regions
 from vidgraph.algorithms.perceptron import Layers, load_layers, log_odds
-from vidgraph.features.region_pairs import joint_shape, pair_features, region_means
+from vidgraph.features.region_pairs import joint_extent, pair_features, region_means
 from vidgraph.support.parallel import row_blocks, spread
 
-_FLOOR = 0.02  # It lets size decide among safe merges.
-# A large or sprawling segment touches more objects, and leaks into each.
-_SIZE_POWER, _EXTENT_POWER = 0.1, 0.4
+# The floor lets size decide among likely merges. A sprawling segment touches more objects, and
+# leaks into each, so its extent is charged too.
+_FLOOR, _EXTENT_POWER = 0.12, 0.4
 
 
 def shipped_layers() -> Layers:
@@ -37,5 +37,4 @@ def merge_cost(
 ) -> np.ndarray:
     """Return the score by which pairs merge, averaged with any other weighted distances."""
     chance = (wrong_merge_chance(regions, layers) + other_total) / (1 + other_weight)
-    size, extent = joint_shape(regions)
-    return (chance + _FLOOR) * size**_SIZE_POWER * extent**_EXTENT_POWER
+    return (chance + _FLOOR) * joint_extent(regions) ** _EXTENT_POWER

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.merge_tree import MergeTree
+from vidgraph.algorithms.neighbours import nearest_by_class
 from vidgraph.features.region_pairs import has_region_features, regions_of
 from vidgraph.features.standard import centroids, in_working_pixels, working_flow
 from vidgraph.graph.core import VideoGraph
@@ -19,6 +20,7 @@ from vidgraph.segmenters.merge_score import shipped_layers, wrong_merge_chance
 N_FEATURES = 28
 _LEVELS = (1.5, 4, 12, 40)  # Segments, per square root of the frame count.
 _FAR = 6.0
+_K = 4  # nearest neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,10 +132,13 @@ class Evidence:
         frame, last = self._frames[t], self._frames[self._last]
         step, before = t - self._last, self._last_labels
         moved = last.place + step * last.flow
-        as_marked = cdist(frame.look, self._looks)
-        as_last = cdist(
+        as_marked = nearest_by_class(frame.look, self._looks, self._labels, self._n_labels, _K)
+        as_last = nearest_by_class(
             np.column_stack([frame.look, 0.3 * frame.flow, 0.03 * frame.place]),
             np.column_stack([last.look, 0.3 * last.flow, 0.03 * moved]),
+            before,
+            self._n_labels,
+            _K,
         )
         carried = frame.links[self._last] @ np.eye(self._n_labels)[before]
         votes = np.array(
@@ -143,7 +148,7 @@ class Evidence:
         own_motion = np.hypot(*(frame.flow - camera).T)
         found = []
         for label in range(1, self._n_labels):
-            was, marked = before == label, self._labels == label
+            was, own = before == label, np.arange(self._n_labels) == label
             inside, outside = carried[:, label], carried.sum(axis=1) - carried[:, label]
             cores = [
                 np.flatnonzero(side > 0.7 * np.maximum(inside + outside, 0.6))
@@ -170,8 +175,8 @@ class Evidence:
                 inside,
                 outside,
                 # Likeness to each side, as marked and as last seen.
-                *(_nearest(as_marked, side, k) for side in (marked, ~marked) for k in (1, 4)),
-                *(_nearest(as_last, side, 1) for side in (was, ~was)),
+                *(_nearest(as_marked, side, k) for side in (own, ~own) for k in (1, _K)),
+                *(_nearest(as_last, side, 1) for side in (own, ~own)),
                 # Geodesic distance to each side's core, and to the frame's border.
                 *(np.sqrt(_geodesic(frame.lengths, core)) for core in cores),
                 np.sqrt(frame.inland),
@@ -190,17 +195,16 @@ class Evidence:
                 # Whether the object was in view, the node's size, and how new it looks.
                 np.full(len(gap), was.any()),
                 np.sqrt(frame.area.clip(max=4)),
-                np.sqrt(_nearest(as_last, np.ones(len(was), bool), 4)),
+                np.sqrt(_nearest(as_last, own | ~own, _K)),
             ]
             found.append(np.array(rows, np.float32))
         return found
 
 
-def _nearest(distances: np.ndarray, columns: np.ndarray, k: int) -> np.ndarray:
-    """Return the root of the mean distance to the `k` nearest of some columns."""
-    chosen = distances.compress(columns, axis=1)
-    if not chosen.size:
-        return np.full(len(distances), _FAR**0.5)
-    k = min(k, chosen.shape[1])
-    nearest = chosen.min(axis=1) if k == 1 else np.partition(chosen, k - 1)[:, :k].mean(axis=1)
-    return np.sqrt(nearest.clip(max=_FAR))
+def _nearest(distances: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """Return the root of the mean distance to the `k` nearest nodes with any of some labels."""
+    nearest = np.sort(distances[:, labels].reshape(len(distances), -1))[:, :k]
+    nearest = nearest[:, np.isfinite(nearest[0])]
+    return np.sqrt(
+        nearest.mean(axis=1).clip(max=_FAR) if nearest.size else np.full(len(distances), _FAR)
+    )
