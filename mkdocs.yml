@@ -26,7 +26,6 @@ plugins:
             heading_level: 3
 nav:
   - index.md
-  - graph.md
   - Methods:
       - methods/index.md
       - methods/agglomerative.md
@@ -35,13 +34,16 @@ nav:
       - methods/spectral.md
       - methods/gbh.md
       - methods/msp-mrf.md
-  - objects.md
-  - cli.md
-  - formats.md
-  - evaluation.md
-  - benchmarks.md
-  - models.md
-  - extending.md
-  - architecture.md
-  - api.md
-  - credits.md
+  - Guide:
+      - graph.md
+      - objects.md
+      - cli.md
+      - formats.md
+      - evaluation.md
+      - extending.md
+  - Reference:
+      - api.md
+      - benchmarks.md
+      - models.md
+      - architecture.md
+      - credits.md
