@@ -117,6 +117,10 @@ def test_a_flicker_is_not_a_scene_cut(frames, truth, gain, offset):
         assert vg.segment(np.uint8(video.clip(0, 255)), n_segments=1).n_segments == 1
 
 
+def test_cuts_from_and_to_black(frames):
+    assert not vg.build_graph([0 * frames[0], frames[0], 0 * frames[0]]).pixels.linked.any()
+
+
 def test_noise_is_not_a_scene_cut():
     noise = np.random.default_rng(0).integers(0, 256, (4, 32, 48, 3), np.uint8)
     assert vg.segment(noise, n_segments=1).n_segments == 1

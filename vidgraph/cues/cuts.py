@@ -22,8 +22,10 @@ def is_scene_cut(first: np.ndarray, second: np.ndarray) -> bool:
     first, second = (frame[y : y + height, x : x + width] for frame in (first, second))
     if not _differ(first, second):
         return False
-    relit = _lit_like(second, first)
-    return _differ(first, warp(relit, estimate_flow(to_grey(first), to_grey(relit))))
+    # Dimming any frame would make it match a black one, so the dimmer is the one relit.
+    dimmer, brighter = sorted((first, second), key=np.mean)
+    relit = _lit_like(dimmer, brighter)
+    return _differ(brighter, warp(relit, estimate_flow(to_grey(brighter), to_grey(relit))))
 
 
 def _lit_like(frame: np.ndarray, model: np.ndarray) -> np.ndarray:
