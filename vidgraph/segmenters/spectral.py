@@ -7,20 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit, logit
 
-from vidgraph.algorithms.agglomeration import mean_distance, merge_stages, merge_tree
 from vidgraph.algorithms.grouping import group_pairs, sum_rows
 from vidgraph.algorithms.spectral import cluster, spectral_embedding
 from vidgraph.features.galasso import AFFINITIES, extended_neighbours, galasso_affinity
 from vidgraph.features.geodesic import geodesic_histogram_distance
 from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.agglomerative import Agglomerative
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
 from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import (
     Term,
-    blend,
-    linkage_regions,
     main_affinity,
-    main_distance,
     named_terms,
 )
 from vidgraph.support.checks import check_count
@@ -48,7 +45,7 @@ class Spectral(Method):
     n_eigenvectors : int
         One embedding of this size serves every level.
     max_nodes : int
-        A larger graph is first reduced to this many groups, by average linkage on ``distance``.
+        A larger graph is first reduced to this many groups, by the default method.
     seed : int
         Of k-means.
     """
@@ -58,7 +55,7 @@ class Spectral(Method):
     cues: Sequence[str] = AFFINITIES
     geodesic: bool | Mapping[str, Any] = False
     n_eigenvectors: int = 100
-    max_nodes: int = 600
+    max_nodes: int = 300
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -125,9 +122,7 @@ class Spectral(Method):
         if graph.n_nodes <= count:
             return np.arange(graph.n_nodes)
         on_base = {k: w for k, w in self.attributes.items() if k in graph.edge_attributes}
-        regions = linkage_regions(graph, blend(graph, main_distance(graph), on_base))
-        stages = merge_stages(regions, mean_distance, size_power=0.3, pace=0.5, stop=count)
-        return merge_tree(graph.n_nodes, stages).cut(count)
+        return Agglomerative(n_segments=count, attributes=on_base).segment(graph).labels - 1
 
 
 def _combine(n_nodes: int, terms: list[Term]) -> tuple[np.ndarray, np.ndarray]:
