@@ -16,7 +16,7 @@ for clip in vg.read_dataset("chen", Path(sys.argv[1], "chen")):
     whole = vg.segment(clip.video)
     with tempfile.TemporaryDirectory() as folder:
         row = []
-        for count in (50, 100):
+        for count in (25, 50, 100):
             vg.segment_long(clip.video, Path(folder, "r.h5"), window=20, n_segments=count)
             parts = vg.evaluate(vg.read_labels(Path(folder, "r.h5")), clip.truth)
             one = vg.evaluate(whole.cut(parts["segments"]), clip.truth)

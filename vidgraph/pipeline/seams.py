@@ -7,10 +7,11 @@ from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.grouping import best_rows, count_pairs, mean_rows, renumber, sum_rows
 from vidgraph.features.standard import contact
 from vidgraph.graph.core import VideoGraph
+from vidgraph.segmenters.merge_score import separation
 from vidgraph.segmenters.result import Segmentation
 
 _SMALLEST_SHARE = 0.03  # of a segment, for an earlier id inside it to live on
-_DISTINCT = 0.3  # The mean `distance` along a border that is surely an object's.
+_DISTINCT = 0.3  # The mean `separation` along a border that is surely an object's.
 _EMERGING = 0.5  # A segment this much smaller on the shared frames than later is something new.
 
 
@@ -104,9 +105,7 @@ def _parting(
     n_frames = np.bincount(count_pairs(segment, graph.frame)[0])
     emerging = shared_volume / n_shared < _EMERGING * volume / n_frames
     seam = (segment[u] != segment[v]) & (ids[u] == ids[v])
-    distance, weights = (
-        np.tile(x[seam], 2) for x in (graph.edge_values("distance"), contact(graph))
-    )
+    distance, weights = (np.tile(x[seam], 2) for x in (separation(graph), contact(graph)))
     unlike = mean_rows(segment[graph.edges[seam].T.ravel()], distance, n, weights)
     parting = free & (emerging | (unlike > _DISTINCT))
 

@@ -4,7 +4,14 @@ import numpy as np
 
 from vidgraph.algorithms.agglomeration import Regions
 from vidgraph.algorithms.perceptron import Layers, load_layers, log_odds
-from vidgraph.features.region_pairs import joint_extent, pair_features, region_means
+from vidgraph.features.region_pairs import (
+    has_region_features,
+    joint_extent,
+    pair_features,
+    region_means,
+    regions_of,
+)
+from vidgraph.graph.core import VideoGraph
 from vidgraph.support.parallel import row_blocks, spread
 
 # The floor lets size decide among likely merges. A sprawling segment touches more objects, and
@@ -27,6 +34,13 @@ def wrong_merge_chance(regions: Regions, layers: Layers) -> np.ndarray:
 
     blocks = row_blocks(len(regions.pairs), 4000)
     return np.concatenate(spread(score, blocks) if len(blocks) > 1 else [score(blocks[0])])
+
+
+def separation(graph: VideoGraph) -> np.ndarray:
+    """Return, per base edge, the chance of an object's border, or else ``distance``."""
+    if not has_region_features(graph):
+        return graph.edge_values("distance")
+    return wrong_merge_chance(regions_of(graph), shipped_layers()).astype(float)
 
 
 def merge_cost(

@@ -10,12 +10,11 @@ from scipy.spatial.distance import cdist
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.neighbours import nearest_by_class
-from vidgraph.features.region_pairs import has_region_features, regions_of
 from vidgraph.features.standard import centroids, in_working_pixels, working_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import first_nodes
 from vidgraph.segmenters.agglomerative import Agglomerative
-from vidgraph.segmenters.merge_score import shipped_layers, wrong_merge_chance
+from vidgraph.segmenters.merge_score import separation
 
 N_FEATURES = 28
 _LEVELS = (1.5, 4, 12, 40)  # Segments, per square root of the frame count.
@@ -53,9 +52,7 @@ def frames_of(graph: VideoGraph) -> list[Frame]:
 
 def _frames(graph: VideoGraph) -> list[Frame]:
     value, temporal = graph.node_values, graph.base.mask("temporal")
-    apart = graph.edge_values("distance")
-    if has_region_features(graph):
-        apart = wrong_merge_chance(regions_of(graph), shipped_layers()).astype(float)
+    apart = separation(graph)
     typical = value("area").mean()
     # The factors make a gap of 1 about as telling in each part of a look.
     color = value("lab") * [0.06, 0.1, 0.1]
