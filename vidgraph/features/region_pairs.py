@@ -172,7 +172,8 @@ def pair_features(pairs: np.ndarray, means: np.ndarray, edge_sums: np.ndarray) -
     for e in range(len(pairs)):
         larger = int(means[pairs[e, 0], _SIZE] <= means[pairs[e, 1], _SIZE])
         a, b = pairs[e, 1 - larger], pairs[e, larger]
-        rim, links = np.float32(edge_sums[e, _SPACE]), np.float32(edge_sums[e, _TIME])
+        rim = float(np.float32(edge_sums[e, _SPACE]))
+        links = float(np.float32(edge_sums[e, _TIME]))
         # The edges' means, along the shared border and through time.
         per_rim, per_link = 1 / max(rim, 1e-6), 1 / max(links, 1e-6)
         for k in range(1, _TIME):
