@@ -166,3 +166,13 @@ def test_narrow_frames_fit_a_tiff(tmp_path, frames, size):
     result = vg.segment(frames[:3, : size[0], : size[1]])
     vg.write_result(result, tmp_path / "r.tif")
     assert np.array_equal(vg.read_labels(tmp_path / "r.tif"), result.volume())
+
+
+@pytest.mark.parametrize("name", ["../outside", "/outside", "a/b"])
+def test_a_graph_file_cannot_send_masks_elsewhere(graph, tmp_path, name):
+    graph.subgraph(0).save(tmp_path / "g.h5")
+    with h5py.File(tmp_path / "g.h5", "a") as file:
+        del file["pixels/frame_names"]
+        file["pixels/frame_names"] = np.array([name.encode()])
+    with pytest.raises(vg.InputError, match="frame names"):
+        vg.load_graph(tmp_path / "g.h5")

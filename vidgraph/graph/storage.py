@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -152,4 +153,8 @@ def _read_pixels(group: h5py.Group, frame: np.ndarray) -> Pixels:
         and all((frame[nodes[nodes >= 0]] == t).all() for t, nodes in enumerate(pixels.node_map))
     ):
         raise InputError("its pixels do not match its nodes")
+    # Masks are written under these names, so none may lead out of their folder.
+    names = list(map(os.fsdecode, pixels.frame_names))
+    if len(names) != n_frames or any(Path(name).name != name for name in names):
+        raise InputError("its frame names are not file names")
     return pixels

@@ -15,11 +15,7 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.segmenters.agglomerative import Agglomerative
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
 from vidgraph.segmenters.result import Segmentation
-from vidgraph.segmenters.terms import (
-    Term,
-    main_affinity,
-    named_terms,
-)
+from vidgraph.segmenters.terms import Term, main_affinity, named_terms
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError
 
