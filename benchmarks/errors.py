@@ -14,7 +14,7 @@ from PIL import Image
 
 import vidgraph as vg
 from vidgraph.algorithms.edges import components
-from vidgraph.pipeline.tables import markdown
+from vidgraph.support.spreadsheets import markdown
 
 rows, pictures = [], []
 for name, options in (("chen", {}), ("davis", {"stop": 30, "scale": 0.5})):

@@ -19,7 +19,7 @@ from matplotlib import pyplot
 from PIL import Image
 
 import vidgraph as vg
-from vidgraph.pipeline.tables import markdown
+from vidgraph.support.spreadsheets import markdown
 from vidgraph.video.encoding import encode_video
 
 SIZE = (180, 320)

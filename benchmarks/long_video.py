@@ -12,7 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import vidgraph as vg
-from vidgraph.pipeline.tables import markdown
+from vidgraph.support.spreadsheets import markdown
 from vidgraph.video.encoding import encode_video
 
 

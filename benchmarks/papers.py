@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import vidgraph as vg
-from vidgraph.pipeline.presets import PRESETS
+from vidgraph.experiments.presets import PRESETS
 from vidgraph.viz.figures import new_figure, save_figure
 
 SETS = {

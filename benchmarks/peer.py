@@ -15,7 +15,7 @@ from skimage.color import rgb2lab
 from stages import stage_table
 
 import vidgraph as vg
-from vidgraph.pipeline.tables import markdown
+from vidgraph.support.spreadsheets import markdown
 
 # The sets, and the counts to score at beside the timed one.
 SETS = {

@@ -9,8 +9,8 @@ from pathlib import Path
 from unittest import mock
 
 import vidgraph as vg
-from vidgraph.pipeline.tables import markdown
-from vidgraph.segmenters import msp_mrf
+from vidgraph.methods.msp_mrf import method as msp_mrf
+from vidgraph.support.spreadsheets import markdown
 
 rows = []
 for clip in vg.read_dataset("chen", Path(sys.argv[1], "chen"), clips=["bus", "soccer"]):

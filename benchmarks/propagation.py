@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import vidgraph as vg
-from vidgraph.pipeline.tables import markdown
+from vidgraph.support.spreadsheets import markdown
 
 TRAINED_ON = ("bmx-trees", "dance-twirl", "drift-straight", "kite-surf")
 

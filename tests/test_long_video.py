@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from skimage import data as photos
 
 import vidgraph as vg
-from vidgraph.pipeline import jobs, long_video
-from vidgraph.pipeline.windows import window_spans
+from vidgraph.pipeline import jobs
+from vidgraph.streaming import long_video
+from vidgraph.streaming.windows import window_spans
 
 
 @given(st.integers(1, 300), st.integers(1, 5), st.integers(0, 30))

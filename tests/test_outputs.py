@@ -9,7 +9,7 @@ import tifffile
 from helpers import write_frames
 
 import vidgraph as vg
-from vidgraph.pipeline import outputs
+from vidgraph.results import outputs
 
 LABEL_FORMATS = ["r.npz", "r.h5", "r.tif", "masks"]
 

@@ -7,7 +7,7 @@ from helpers import write_movie
 from matplotlib import pyplot
 
 import vidgraph as vg
-from vidgraph.viz.overlay import color_ids
+from vidgraph.results.overlay import color_ids
 
 COSTS, CHAIN = [[0, 4], [2, 1], [3, 0]], [(0, 1), (1, 2)]
 PLOTS = {

@@ -1,6 +1,6 @@
 """Train the default method's merge score on generated clips.
 
-python training/train_merges.py BSDS500_DIR vidgraph/segmenters/merge_score.npz
+python training/train_merges.py BSDS500_DIR vidgraph/features/merge_score.npz
 """
 
 import argparse
@@ -14,8 +14,8 @@ from perceptron import fit
 import vidgraph as vg
 from vidgraph.algorithms.agglomeration import merge_stages
 from vidgraph.algorithms.grouping import count_pairs, sum_rows
+from vidgraph.features.merge_score import wrong_merge_chance
 from vidgraph.features.region_pairs import N_FEATURES, pair_features, region_means, regions_of
-from vidgraph.segmenters.merge_score import wrong_merge_chance
 from vidgraph.support.parallel import spread
 
 PAIRS_PER_STAGE = 150

@@ -1,6 +1,6 @@
 """Train the score by which `propagate` follows an object, on generated clips and half of DAVIS.
 
-python training/train_objects.py BSDS500_DIR DAVIS_DIR vidgraph/segmenters/object_score.npz
+python training/train_objects.py BSDS500_DIR DAVIS_DIR vidgraph/objects/object_score.npz
 """
 
 import argparse
@@ -12,10 +12,10 @@ from moving_photographs import FIRST_OBJECT, load_photographs, make_clip
 from perceptron import fit
 
 import vidgraph as vg
-from vidgraph.segmenters.object_evidence import N_FEATURES
-from vidgraph.segmenters.object_tracking import follow_objects
-from vidgraph.segmenters.prompts import UNMARKED
-from vidgraph.segmenters.propagation import N_SUPERPIXELS
+from vidgraph.objects.evidence import N_FEATURES
+from vidgraph.objects.following import follow_objects
+from vidgraph.objects.prompts import UNMARKED
+from vidgraph.objects.propagation import N_SUPERPIXELS
 from vidgraph.support.parallel import spread
 
 TRAINING_CLIPS = ("bmx-trees", "dance-twirl", "drift-straight", "kite-surf")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import json
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,21 @@ if TYPE_CHECKING:
     from vidgraph.video.clip import Video
 
 COUNT = click.IntRange(min=1)
+Given = dict[str, Any]
+
+input_argument = click.argument("source", metavar="INPUT")
+outputs_option = click.option(
+    "-o",
+    "--output",
+    "outputs",
+    required=True,
+    multiple=True,
+    metavar="PATH",
+    help=".npz, .h5, .tif, .mp4, .csv, or a folder for PNG masks; may be repeated.",
+)
+methods_option = click.option(
+    "-m", "--method", "specs", multiple=True, metavar="'NAME KEY=VALUE'", help="May be repeated."
+)
 
 
 def literal(text: str) -> Any:
@@ -175,3 +191,12 @@ def require_suffix(path: str, *suffixes: str) -> None:
     """Refuse an output of another format."""
     if not path.lower().endswith(suffixes):
         raise click.UsageError(f"{path}: the name must end in {' or '.join(suffixes)}")
+
+
+def print_scores(scores: dict[str, float], as_json: bool = False) -> None:
+    """Print one score a line, or all as JSON."""
+    lines = [
+        f"{name:<20} {value:.4g}" if isinstance(value, float) else f"{name:<20} {value}"
+        for name, value in scores.items()
+    ]
+    click.echo(json.dumps(scores) if as_json else "\n".join(lines))

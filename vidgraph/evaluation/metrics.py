@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vidgraph.algorithms.grouping import best_rows, count_pairs, count_rows, sum_rows
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from vidgraph.evaluation.metrics import label_volume
 from vidgraph.evaluation.precision_recall import f_measure, mixed_blocks
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread
 

@@ -1,1 +1,1 @@
-"""Whole jobs: writing results, long video, batches, benchmarks and the demo."""
+"""Batches and the demo."""

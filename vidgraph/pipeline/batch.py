@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.pipeline.jobs import segment_to_files
-from vidgraph.pipeline.long_video import file_stamp
-from vidgraph.pipeline.outputs import check_result_paths
-from vidgraph.pipeline.tables import write_csv
+from vidgraph.results.outputs import check_result_paths
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
+from vidgraph.streaming.long_video import file_stamp
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError, import_extra
 from vidgraph.support.files import (
@@ -26,6 +25,7 @@ from vidgraph.support.files import (
     write_text,
 )
 from vidgraph.support.parallel import thread_count, track
+from vidgraph.support.spreadsheets import write_csv
 from vidgraph.video.clip import read_video
 from vidgraph.video.images import STILL_SUFFIXES, natural_key
 

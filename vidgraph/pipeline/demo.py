@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image
 
 from vidgraph.evaluation.metrics import evaluate
-from vidgraph.pipeline.outputs import write_result
-from vidgraph.pipeline.sample import sample_clip, sample_truth
+from vidgraph.results.outputs import write_result
 from vidgraph.segmenters.job import segment
 from vidgraph.support.files import NativeOutput, PathLike, atomic, check_fixed_names
 from vidgraph.video.encoding import encode_video
+from vidgraph.video.sample import sample_clip, sample_truth
 from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from vidgraph.builder import N_SUPERPIXELS, build_graph
 from vidgraph.graph.core import VideoGraph
-from vidgraph.pipeline.long_video import run_in_windows
-from vidgraph.pipeline.outputs import write_result
+from vidgraph.results.outputs import write_result
 from vidgraph.segmenters.job import Job, jobs_on_one_graph
+from vidgraph.streaming.long_video import run_in_windows
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video

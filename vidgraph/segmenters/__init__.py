@@ -1,1 +1,1 @@
-"""The segmenter contract, the registry, results, and one module per method."""
+"""The contract, the registry, `segment` and the conformance check. No method is known here."""

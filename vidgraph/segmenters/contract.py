@@ -10,7 +10,7 @@ import numpy as np
 
 from vidgraph.features.geodesic import geodesic_histograms
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 from vidgraph.support.errors import InputError
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.registry import DEFAULT_METHOD, method_class
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
 from vidgraph.video.clip import VideoLike

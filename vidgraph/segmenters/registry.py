@@ -15,9 +15,9 @@ Factory = TypeVar("Factory", bound=Callable[..., Segmenter])
 
 _BUILT_IN = {
     "agglomerative": "agglomerative:Agglomerative",
-    "pgp": "pgp:PGP",
-    "spectral": "spectral:Spectral",
-    "msp-mrf": "msp_mrf:MSPMRF",
+    "pgp": "pgp.method:PGP",
+    "spectral": "spectral.method:Spectral",
+    "msp-mrf": "msp_mrf.method:MSPMRF",
     "gbh": "gbh:GBH",
     "leiden": "leiden:Leiden",
 }
@@ -26,7 +26,7 @@ _registered: dict[str, Callable[..., Segmenter]] = {}
 
 def _installed() -> dict[str, EntryPoint]:
     found = {
-        name: EntryPoint(name, f"vidgraph.segmenters.{target}", ENTRY_POINT_GROUP)
+        name: EntryPoint(name, f"vidgraph.methods.{target}", ENTRY_POINT_GROUP)
         for name, target in _BUILT_IN.items()
     }
     for point in entry_points(group=ENTRY_POINT_GROUP):

@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.segmentation import Segmentation
 
 
 def nearest_count(

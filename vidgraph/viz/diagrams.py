@@ -14,7 +14,7 @@ from vidgraph.algorithms.spectral import normalized_laplacian
 from vidgraph.algorithms.weibull import WeibullFit
 from vidgraph.features import geodesic
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.support import limits
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError

@@ -14,13 +14,13 @@ import numpy as np
 
 from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.overlay import color_ids, color_ranks, palette
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.terms import main_distance
 from vidgraph.support import limits
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, write_text
 from vidgraph.support.parallel import spread
-from vidgraph.viz.overlay import color_ids, color_ranks, palette
 
 LEVELS = (5, 10, 20, 50, 100, 200)
 

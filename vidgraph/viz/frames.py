@@ -13,11 +13,11 @@ from vidgraph.features import geodesic
 from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.paths import distances_from, shortest_path
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.overlay import color_ids, frame_picture, overlay, result_pictures
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.viz.figures import axes_or_new, grid_or_new, new_figure
-from vidgraph.viz.overlay import color_ids, frame_picture, overlay, result_pictures
 
 
 def _show(ax: Axes | None, picture: np.ndarray, title: str | None, **options: Any) -> Axes:

@@ -5,11 +5,11 @@ import io
 from dataclasses import dataclass, field
 
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.overlay import result_pictures
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.support import limits
 from vidgraph.video.clip import VideoLike, read_video
 from vidgraph.video.encoding import encode_video
-from vidgraph.viz.overlay import result_pictures
 
 
 @dataclass(frozen=True)

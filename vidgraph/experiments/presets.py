@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from vidgraph.features.yi import CUES
-from vidgraph.pipeline.benchmark import Oracle
-from vidgraph.segmenters.msp_mrf import MSPMRF
+from vidgraph.experiments.benchmark import Oracle
+from vidgraph.methods.msp_mrf.cues import CUES
+from vidgraph.methods.msp_mrf.method import MSPMRF
 
 _HISTOGRAMS: dict[str, Any] = {
     "": False,

@@ -10,11 +10,11 @@ from scipy.spatial.distance import cdist
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.neighbours import nearest_by_class
+from vidgraph.features.merge_score import separation
 from vidgraph.features.standard import centroids, in_working_pixels, working_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import first_nodes
-from vidgraph.segmenters.agglomerative import Agglomerative
-from vidgraph.segmenters.merge_score import separation
+from vidgraph.methods.agglomerative import Agglomerative
 
 N_FEATURES = 28
 _LEVELS = (1.5, 4, 12, 40)  # Segments, per square root of the frame count.

@@ -10,7 +10,7 @@ import numpy as np
 from vidgraph.algorithms.grouping import best_rows, find, singletons
 from vidgraph.features.standard import sizes
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.support.jit import kernel
 from vidgraph.video.pixels import resize
 

@@ -9,12 +9,12 @@ from scipy.special import expit, logit
 
 from vidgraph.algorithms.grouping import group_pairs, sum_rows
 from vidgraph.algorithms.spectral import cluster, spectral_embedding
-from vidgraph.features.galasso import AFFINITIES, extended_neighbours, galasso_affinity
 from vidgraph.features.geodesic import geodesic_histogram_distance
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.agglomerative import Agglomerative
+from vidgraph.methods.agglomerative import Agglomerative
+from vidgraph.methods.spectral.cues import AFFINITIES, extended_neighbours, galasso_affinity
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import Term, main_affinity, named_terms
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError

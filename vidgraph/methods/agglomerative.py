@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidgraph.algorithms.agglomeration import Regions, mean_distance, merge_stages, merge_tree
+from vidgraph.features.merge_score import merge_cost, shipped_layers
 from vidgraph.features.region_pairs import has_region_features, regions_of
 from vidgraph.graph.core import VideoGraph
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
-from vidgraph.segmenters.merge_score import merge_cost, shipped_layers
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import (
     blend,
     linkage_regions,

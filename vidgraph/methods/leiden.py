@@ -9,8 +9,8 @@ import igraph
 import numpy as np
 
 from vidgraph.graph.core import VideoGraph
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.search import nearest_count
 from vidgraph.segmenters.terms import main_affinity, weighted_distances
 from vidgraph.support.checks import check_count, check_number

@@ -21,7 +21,7 @@ _FLOOR, _EXTENT_POWER = 0.12, 0.4
 
 def shipped_layers() -> Layers:
     """Return the weights that ship."""
-    return load_layers("vidgraph.segmenters", "merge_score.npz")
+    return load_layers("vidgraph.features", "merge_score.npz")
 
 
 def wrong_merge_chance(regions: Regions, layers: Layers) -> np.ndarray:

@@ -13,13 +13,13 @@ from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.grouping import count_pairs, group_pairs, mean_rows
 from vidgraph.algorithms.potts import minimize_potts
 from vidgraph.builder import supervoxel_graph
-from vidgraph.features.yi import CUES, mrf_potentials
 from vidgraph.graph.core import VideoGraph
+from vidgraph.methods.gbh import GBH
+from vidgraph.methods.msp_mrf.cues import CUES, mrf_potentials
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, check_cues
-from vidgraph.segmenters.gbh import GBH
 from vidgraph.segmenters.job import segment
 from vidgraph.segmenters.registry import list_methods
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.search import nearest_count
 from vidgraph.segmenters.terms import Term, main_affinity, named_terms
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number

@@ -13,19 +13,19 @@ import numpy as np
 
 from vidgraph.algorithms.grouping import run_lengths
 from vidgraph.graph.core import VideoGraph
-from vidgraph.pipeline.outputs import LabelStream, check_result_paths, make_record, write_stream
-from vidgraph.pipeline.seams import carry_ids
-from vidgraph.pipeline.windows import read_windows, window_spans
+from vidgraph.results.outputs import LabelStream, check_result_paths, make_record, write_stream
+from vidgraph.results.overlay import overlay
+from vidgraph.results.summaries import Pieces, as_pieces, group_pieces, region_graph
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.segmenters.summaries import Pieces, as_pieces, group_pieces, region_graph
+from vidgraph.streaming.seams import carry_ids
+from vidgraph.streaming.windows import read_windows, window_spans
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, reading
 from vidgraph.support.parallel import progress, stream, track
 from vidgraph.video.clip import Video, VideoLike, read_video
-from vidgraph.viz.overlay import overlay
 
 WINDOW, OVERLAP = 80, 4
 _WINDOW_BYTES = 600 * 2**20  # of source frames

@@ -8,10 +8,10 @@ import numpy as np
 from vidgraph.algorithms.perceptron import load_layers
 from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
+from vidgraph.objects.following import follow_objects
+from vidgraph.objects.prompts import UNMARKED, read_prompts
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.job import refuse_building
-from vidgraph.segmenters.object_tracking import follow_objects
-from vidgraph.segmenters.prompts import UNMARKED, read_prompts
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.support.errors import InputError
 from vidgraph.video.clip import VideoLike, read_video
 
@@ -83,5 +83,5 @@ def _propagate(graph: VideoGraph, seeds: np.ndarray) -> ObjectMasks:
         raise InputError("the prompts mark no object: every id is 0")
     ids = np.union1d(seeds[seeds > 0], 0)
     marks = np.where(seeds == UNMARKED, UNMARKED, ids.searchsorted(seeds))
-    labels = follow_objects(graph, marks, load_layers("vidgraph.segmenters", "object_score.npz"))
+    labels = follow_objects(graph, marks, load_layers("vidgraph.objects", "object_score.npz"))
     return ObjectMasks(graph, ids[labels], details={"seeds": seeds})

@@ -14,10 +14,10 @@ from vidgraph.algorithms.tree_splitting import split_until_connected
 from vidgraph.algorithms.weibull import WeibullFit, fit_weibull
 from vidgraph.features.geodesic import geodesic_histogram_distance
 from vidgraph.features.standard import centroids
-from vidgraph.features.yu import CUES, Cue, location_distance, pgp_cue
 from vidgraph.graph.core import VideoGraph
+from vidgraph.methods.pgp.cues import CUES, Cue, location_distance, pgp_cue
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import linkage_regions, main_distance, unit_distance
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 

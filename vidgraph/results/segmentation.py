@@ -13,7 +13,7 @@ from vidgraph.algorithms.grouping import renumber
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.tables import html_summary
-from vidgraph.segmenters import summaries
+from vidgraph.results import summaries
 from vidgraph.support.checks import check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import read_only

@@ -11,14 +11,14 @@ import numpy as np
 from vidgraph.builder import build_graph
 from vidgraph.evaluation.metrics import evaluate
 from vidgraph.graph.core import VideoGraph
-from vidgraph.pipeline.tables import column_order, markdown, write_csv
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.job import jobs_on_one_graph
 from vidgraph.segmenters.registry import list_methods
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic
 from vidgraph.support.parallel import track
+from vidgraph.support.spreadsheets import column_order, markdown, write_csv
 from vidgraph.video.clip import VideoLike
 from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet

@@ -9,8 +9,8 @@ from vidgraph.algorithms import paths
 from vidgraph.algorithms.perceptron import Layers, log_odds
 from vidgraph.algorithms.potts import minimize_potts
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.object_evidence import Evidence, Frame, frames_of, tree_of
-from vidgraph.segmenters.prompts import UNMARKED
+from vidgraph.objects.evidence import Evidence, Frame, frames_of, tree_of
+from vidgraph.objects.prompts import UNMARKED
 
 SMOOTHNESS = 0.5
 OBJECT_BIAS = 0.5  # In log odds. A part that is lost stays lost, so doubt favours the object.

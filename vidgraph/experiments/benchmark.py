@@ -14,14 +14,14 @@ from vidgraph.evaluation.datasets import Clip
 from vidgraph.evaluation.metrics import best_grouping
 from vidgraph.evaluation.precision_recall import Curve, segment_spans
 from vidgraph.graph.core import VideoGraph
-from vidgraph.pipeline.tables import column_order, markdown, write_csv
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.job import named_jobs
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, check_fixed_names, write_text
 from vidgraph.support.parallel import track
+from vidgraph.support.spreadsheets import column_order, markdown, write_csv
 from vidgraph.viz import curves
 from vidgraph.viz.figures import new_figure, save_figure
 

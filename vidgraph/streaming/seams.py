@@ -5,10 +5,10 @@ from scipy.sparse.csgraph import dijkstra
 
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.grouping import best_rows, count_pairs, mean_rows, renumber, sum_rows
+from vidgraph.features.merge_score import separation
 from vidgraph.features.standard import contact
 from vidgraph.graph.core import VideoGraph
-from vidgraph.segmenters.merge_score import separation
-from vidgraph.segmenters.result import Segmentation
+from vidgraph.results.segmentation import Segmentation
 
 _SMALLEST_SHARE = 0.03  # of a segment, for an earlier id inside it to live on
 _DISTINCT = 0.3  # The mean `separation` along a border that is surely an object's.

@@ -16,16 +16,16 @@ from PIL import Image
 
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.storage import new_hdf5, write_graph
-from vidgraph.pipeline.tables import rows_of, write_csv
-from vidgraph.segmenters.result import Segmentation
-from vidgraph.segmenters.summaries import segment_table
+from vidgraph.results.overlay import palette, result_pictures
+from vidgraph.results.segmentation import Segmentation
+from vidgraph.results.summaries import segment_table
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output, reading
 from vidgraph.support.parallel import stream, track
+from vidgraph.support.spreadsheets import rows_of, write_csv
 from vidgraph.video.clip import VideoLike, read_video
 from vidgraph.video.encoding import encode_video
 from vidgraph.video.masks import LABELS_FORMAT_VERSION, colors_of_ids
-from vidgraph.viz.overlay import palette, result_pictures
 
 MANIFEST = "vidgraph.json"
 

@@ -17,8 +17,8 @@ from vidgraph.features.standard import (
 )
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import find_pairs
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
-from vidgraph.segmenters.result import Segmentation
 from vidgraph.segmenters.terms import main_distance, weighted_distances
 from vidgraph.support.checks import check_flag, check_number
 from vidgraph.support.parallel import spread

@@ -1,0 +1,1 @@
+"""One module or folder for each method, with its paper's cues and steps."""

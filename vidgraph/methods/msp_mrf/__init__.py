@@ -1,0 +1,1 @@
+"""The multi-cue structure-preserving MRF (Yi and Pavlovic 2015)."""

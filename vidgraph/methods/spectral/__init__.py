@@ -1,0 +1,1 @@
+"""Spectral clustering on six affinities (Galasso et al. 2012)."""

@@ -1,0 +1,1 @@
+"""Results with a background: objects that are found, marked or tracked."""

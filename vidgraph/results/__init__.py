@@ -1,0 +1,1 @@
+"""`Segmentation`: its levels, tables, pictures and files."""

@@ -1,0 +1,1 @@
+"""Long video: windows, checkpoints, and the hierarchy over them."""
