@@ -13,6 +13,7 @@ from vidgraph.support.checks import check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, reading
 from vidgraph.video import images, pixels
+from vidgraph.video.calibration import Calibration
 from vidgraph.video.movies import MovieSource
 from vidgraph.video.sources import ArraySource, Source, guess_axes
 
@@ -50,6 +51,13 @@ class Video:
     def times(self) -> np.ndarray:
         """(T,) seconds from the source's first frame."""
         return self.source.times(self._frames.stop)[self._frames]
+
+    @property
+    def calibration(self) -> Calibration:
+        """What the source states about time and scale, after the stride and the scale."""
+        height, width = self.source.frame_shape[:2]
+        zoom = self.size[0] / height, self.size[1] / width
+        return self.source.calibration.resampled(self._frames.step, zoom)
 
     @property
     def frame_names(self) -> list[str]:

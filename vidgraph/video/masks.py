@@ -16,6 +16,8 @@ from vidgraph.support.files import PathLike, reading
 from vidgraph.video import images
 
 LABELS_FORMAT_VERSION = 1
+VOID = 255
+_FEW_OBJECTS = 32
 _FEWEST_SHADES = 6
 _REMEDY = "read it a frame at a time"
 
@@ -30,6 +32,30 @@ def as_labels(values: ArrayLike, name: str) -> np.ndarray:
     if labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == labels.round()).all():
         return labels.astype(np.int64)
     raise InputError(f"{name} must hold whole-number ids, got other {labels.dtype} values")
+
+
+def has_void(ids: ArrayLike) -> bool:
+    """Say whether `VOID` (255) marks unlabelled pixels among object ids, as in DAVIS 2017.
+
+    It does where there are other objects and all their ids are under 32. Pass every id of the
+    prompts or of the truth at once, as whole masks or as their unique values.
+
+    Examples
+    --------
+    >>> has_void([0, 1, 2, 255]), has_void([0, 255]), has_void([0, 128, 255])
+    (True, False, False)
+    """
+    ids = np.asarray(ids)
+    void = ids == VOID
+    return bool(void.any() and 0 < ids.max(where=~void, initial=0) < _FEW_OBJECTS)
+
+
+def mask_names(path: PathLike) -> list[str] | None:
+    """Return the name of each frame that `read_labels` gives for a folder, or None for a file.
+
+    They are file names without extensions, like `Video.frame_names`.
+    """
+    return [file.stem for file in images.list_images(Path(path))] if Path(path).is_dir() else None
 
 
 def read_mask(path: PathLike) -> np.ndarray:

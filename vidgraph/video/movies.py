@@ -11,6 +11,7 @@ import numpy as np
 
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import reading
+from vidgraph.video.calibration import Calibration
 from vidgraph.video.sources import DEFAULT_FPS, Source
 
 
@@ -25,6 +26,8 @@ class MovieSource(Source):
             if first is None:
                 raise InputError(f"{path}: the file holds no frames")
             self.fps = float(track.average_rate or track.guessed_rate or DEFAULT_FPS)
+            aspect = float(track.sample_aspect_ratio or 0) or None
+            self.calibration = Calibration(1 / self.fps, aspect=aspect)
             self.length_hint = track.frames or round((container.duration or 0) / 1e6 * self.fps)
         deep = max(component.bits for component in first.format.components) > 8
         grey = first.format.name.startswith("gray")

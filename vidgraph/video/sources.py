@@ -9,6 +9,7 @@ import numpy as np
 
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
+from vidgraph.video.calibration import UNCALIBRATED, Calibration
 
 DEFAULT_FPS = 25.0
 
@@ -37,6 +38,7 @@ class Source:
     length_hint: int
     path: Path | None = None
     fps: float = DEFAULT_FPS
+    calibration: Calibration = UNCALIBRATED
     photographic: bool = True
     full_scale: float | None = None
     layout: Mapping[str, Any] = MappingProxyType({})
