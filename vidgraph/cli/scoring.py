@@ -15,7 +15,7 @@ from vidgraph.cli.options import (
     print_scores,
     reading_options,
 )
-from vidgraph.support.files import check_output
+from vidgraph.support.files import check_fixed_names
 
 
 @click.command()
@@ -82,9 +82,10 @@ def compare(
     building: Given,
 ) -> None:
     """Run every method on one graph, for a picture and a table."""
+    from vidgraph.experiments.compare import COMPARISON_FILES
     from vidgraph.pipeline.jobs import truth_for
 
-    check_output(output, source, truth, folder=True)
+    check_fixed_names(output, COMPARISON_FILES, source, truth)
     built = options.as_graph(options.open_input(source, reading, building), building)
     found = vg.compare(
         built, options.variants(specs), segments, truth_for(built, truth) if truth else None

@@ -19,7 +19,7 @@ from vidgraph.segmenters.job import named_jobs
 from vidgraph.segmenters.registry import DEFAULT_METHOD
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic, check_fixed_names, write_text
+from vidgraph.support.files import PathLike, atomic, check_fixed_names, fixed_names, write_text
 from vidgraph.support.parallel import track
 from vidgraph.support.spreadsheets import column_order, markdown, write_csv
 from vidgraph.viz import curves
@@ -27,6 +27,7 @@ from vidgraph.viz.figures import new_figure, save_figure
 
 _COUNT_METRICS = ("acc", "ue", "br", "bp", "length")
 _NOT_AVERAGED = ("clip", "method", "level", "objects")
+_REPORT_FILES = ("clips.csv", "summary.csv", "precision_recall.csv", "summary.md", "curves.png")
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,6 @@ class Report:
 
     def write(self, folder: PathLike) -> None:
         """Write ``clips.csv``, ``summary.csv``, ``summary.md`` and ``curves.png``."""
-        check_report_folder(folder)
         folder = Path(folder)
         figure, axes = new_figure(2, 4 if self.curves else 3, (4.0, 3.4))
         panels = iter(axes.flat)
@@ -83,22 +83,25 @@ class Report:
             axes[0, 0].lines, list(dict.fromkeys(r["method"] for r in self.summary)), loc="center"
         )
         key.set_axis_off()
-        save_figure(figure, folder / "curves.png")
         tables = {
             "clips": self.rows,
             "summary": self.summary,
             "precision_recall": self.precision_recall,
         }
-        for name, rows in tables.items():
-            if rows:
-                with atomic(folder / f"{name}.csv") as scratch:
-                    write_csv(scratch, rows, column_order(rows))
-        write_text(folder / "summary.md", str(self))
+        with fixed_names(folder, _REPORT_FILES):
+            save_figure(figure, folder / "curves.png")
+            for name, rows in tables.items():
+                if rows:
+                    with atomic(folder / f"{name}.csv") as scratch:
+                        write_csv(scratch, rows, column_order(rows))
+                else:  # An earlier run's table would pass for this one's.
+                    (folder / f"{name}.csv").unlink(missing_ok=True)
+            write_text(folder / "summary.md", str(self))
 
 
 def check_report_folder(folder: PathLike) -> None:
     """Refuse a folder in which a report would replace other files."""
-    check_fixed_names(folder, ("clips.csv", "summary.csv", "summary.md"), sign="curves.png")
+    check_fixed_names(folder, _REPORT_FILES)
 
 
 def benchmark(

@@ -16,12 +16,14 @@ from vidgraph.segmenters.job import jobs_on_one_graph
 from vidgraph.segmenters.registry import list_methods
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic
+from vidgraph.support.files import PathLike, atomic, fixed_names
 from vidgraph.support.parallel import track
 from vidgraph.support.spreadsheets import column_order, markdown, write_csv
 from vidgraph.video.clip import VideoLike
 from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet
+
+COMPARISON_FILES = ("compare.png", "compare.csv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +38,12 @@ class Comparison:
 
     def write(self, folder: PathLike) -> None:
         """Write ``compare.png`` and ``compare.csv``."""
-        save_figure(contact_sheet(self.results), Path(folder, "compare.png"))
-        with atomic(Path(folder, "compare.csv")) as scratch:
-            write_csv(scratch, self.rows, column_order(self.rows))
+        sources = [result.graph.source_path for result in self.results.values()]
+        with fixed_names(folder, COMPARISON_FILES, *sources):
+            picture, table = (Path(folder, name) for name in COMPARISON_FILES)
+            save_figure(contact_sheet(self.results), picture)
+            with atomic(table) as scratch:
+                write_csv(scratch, self.rows, column_order(self.rows))
 
 
 def compare(

@@ -11,7 +11,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from vidgraph.graph.exchange import NOTE, Columns, edge_columns_of, node_columns_of, note_of
-from vidgraph.support.files import PathLike, atomic, check_output
+from vidgraph.support.files import PathLike, atomic
 
 if TYPE_CHECKING:
     from vidgraph.graph.core import VideoGraph
@@ -38,11 +38,10 @@ def _data(scope: str, columns: Columns) -> Iterator[str]:
 
 def write_graphml(graph: VideoGraph, path: PathLike, directed: bool) -> None:
     """See `VideoGraph.to_graphml`."""
-    check_output(path, graph.source_path)
     nodes, (pairs, edges) = node_columns_of(graph), edge_columns_of(graph, directed)
     if "affinity" in edges:
         edges.setdefault("weight", edges["affinity"])
-    with atomic(path) as scratch, open(scratch, "w", encoding="utf-8") as file:
+    with atomic(path, graph.source_path) as scratch, open(scratch, "w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         file.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
         file.writelines(

@@ -17,12 +17,13 @@ from vidgraph.streaming.long_video import file_stamp
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError, import_extra
 from vidgraph.support.files import (
+    RECEIPTS,
     PathLike,
     atomic,
     check_fixed_names,
-    check_output,
+    earlier_note,
+    fixed_names,
     reading,
-    write_text,
 )
 from vidgraph.support.parallel import thread_count, track
 from vidgraph.support.spreadsheets import write_csv
@@ -31,7 +32,6 @@ from vidgraph.video.images import STILL_SUFFIXES, natural_key
 
 FORMATS = ("h5", "npz", "tif", "png", "mp4", "csv")
 SUMMARY = "summary.csv"
-_RECEIPTS = ".done"
 _COLUMNS = ("input", "status", "output", "seconds", "message")
 _NOT_CLIPS = (
     *STILL_SUFFIXES,
@@ -91,15 +91,14 @@ def segment_folder(
     if workers is not None:
         check_count("workers", workers)
     source, target = Path(folder).absolute(), Path(output).absolute()
-    check_output(target, source, folder=True)
-    check_fixed_names(target, [SUMMARY], sign=_RECEIPTS)
+    check_fixed_names(target, [SUMMARY], source)
     with reading(folder, "a folder"):
         clips = [
             path
             for path in sorted(source.iterdir(), key=natural_key)
             if path.name[0] != "."
             and path != target
-            and not (path / _RECEIPTS).exists()
+            and not (path / RECEIPTS).exists()
             and (path.is_dir() or path.suffix.lower() not in _NOT_CLIPS)
         ]
     if not clips:
@@ -111,13 +110,12 @@ def segment_folder(
     for clip in clips:
         # The whole name is kept, so that a.mp4 and a.avi cannot collide.
         result = target / f"{clip.name}.{'masks' if format == 'png' else format}"
-        receipt = target / _RECEIPTS / f"{result.name}.json"
         rows[clip] = {"input": clip.name, "status": "skipped", "output": result.name}
         stamp = json.dumps([settings, clip.exists() and file_stamp(clip)])
-        if not (result.exists() and receipt.exists() and receipt.read_text("utf-8") == stamp):
-            todo.append((clip, f"{result}/" if format == "png" else str(result), receipt, stamp))
+        if earlier_note(result) != stamp:
+            todo.append((clip, f"{result}/" if format == "png" else str(result), stamp))
 
-    (target / _RECEIPTS).mkdir(parents=True, exist_ok=True)
+    (target / RECEIPTS).mkdir(parents=True, exist_ok=True)
     if todo:
         distributed = import_extra("distributed", "batch")
         with ExitStack() as stack:
@@ -136,7 +134,7 @@ def segment_folder(
                     rows[futures[future]] |= future.result()
                 except distributed.KilledWorker:
                     rows[futures[future]] |= _failed("it stopped its worker, again and again")
-    with atomic(target / SUMMARY) as scratch:
+    with fixed_names(target, [SUMMARY]), atomic(target / SUMMARY) as scratch:
         write_csv(scratch, rows.values(), _COLUMNS)
     return list(rows.values())
 
@@ -162,7 +160,6 @@ def _failed(message: str) -> dict[str, Any]:
 def _run(
     clip: Path,
     result: str,
-    receipt: Path,
     stamp: str,
     job: Job,
     reading_options: dict[str, Any],
@@ -170,9 +167,8 @@ def _run(
     start = time.perf_counter()
     try:
         check_result_paths([result], clip)
-        receipt.unlink(missing_ok=True)
-        message = segment_to_files(read_video(clip, **reading_options), [result], job)
-        write_text(receipt, stamp)
+        with fixed_names(Path(result).parent, [Path(result).name], clip, note=stamp):
+            message = segment_to_files(read_video(clip, **reading_options), [result], job)
     except Exception as error:  # Whatever goes wrong, the other clips go on.
         return _failed(str(error).removeprefix(f"{clip}: ") or type(error).__name__)
     return {"status": "done", "seconds": round(time.perf_counter() - start, 2), "message": message}

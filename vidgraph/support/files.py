@@ -1,11 +1,21 @@
-"""Writes that either finish or leave nothing behind."""
+"""The one guard for every writer: a write finishes whole or leaves nothing, and loses no file.
 
+There are three kinds of output.
+
+- A file that the user names replaces what is there, unless that is an input: `atomic`.
+- A folder that the user names is replaced whole, so it may hold only what its `MANIFEST` lists:
+  `atomic` again, and `check_whole_folder` to refuse it before the work.
+- A file whose name we choose replaces only the very bytes that an earlier run wrote: `fixed_names`.
+"""
+
+import hashlib
 import io
+import json
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,53 +23,117 @@ from vidgraph.support.errors import InputError, VidgraphError
 
 PathLike = str | os.PathLike
 
+MANIFEST = "vidgraph.json"
+RECEIPTS = ".done"
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")  # File managers leave these behind.
+_FRAME_SUFFIXES = (".tif", ".tiff", ".png")
+
 _unfinished: set[Path] = set()
+_fixed: dict[Path, str] = {}
 
 
 def check_output(path: PathLike, *inputs: PathLike | None, folder: bool = False) -> None:
-    """Refuse an output that cannot be written, or that would replace one of `inputs`."""
+    """Refuse an output that cannot be written, or that would change one of `inputs`."""
     path = Path(path)
     for source in map(Path, filter(None, inputs)):
-        if path.exists() and source.exists() and path.samefile(source):
+        if _same(path, source):
             raise InputError(f"{path}: the output is also the input; choose another name")
-        inside = source.is_dir() and path.parent.is_dir() and path.parent.samefile(source)
-        if inside and path.is_file():
+        # The folder's entries may be links to files elsewhere.
+        if path.is_file() and source.is_dir() and any(_same(path, f) for f in source.iterdir()):
             raise InputError(f"{path}: it would replace a file of the input folder")
-        if inside and path.suffix.lower() in (".tif", ".tiff"):
+        if _same(path.parent, source) and path.suffix.lower() in _FRAME_SUFFIXES:
             raise InputError(f"{path}: it would be read as a frame of the input folder")
-    if path.exists() and path.is_dir() != folder:
+    if path.exists() and not (path.is_dir() if folder else path.is_file()):
         raise InputError(f"{path}: it exists, and is not a {'folder' if folder else 'file'}")
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"{path}: it is write-protected")
-    parent = next(parent for parent in path.absolute().parents if parent.exists())
+    nearest = next(at for at in (path.absolute(), *path.absolute().parents) if at.exists())
+    nearest = nearest.parent if path.is_file() else nearest
     try:
-        tempfile.TemporaryFile(dir=parent).close()
+        _new_scratch(nearest).rmdir()
     except OSError as error:
-        raise InputError(f"{path}: cannot write in {parent}: {error.strerror}") from error
+        raise InputError(f"{path}: cannot write in {nearest}: {error.strerror}") from error
 
 
-def check_fixed_names(folder: PathLike, names: Iterable[str], sign: str) -> None:
-    """Refuse to replace files that the user never named, unless `sign` shows an earlier run."""
-    check_output(folder, folder=True)
-    for name in names:
-        if Path(folder, name).exists() and not Path(folder, sign).exists():
-            raise InputError(f"{folder}: its {name} would be replaced; name a new folder")
+def check_whole_folder(path: PathLike, *inputs: PathLike | None) -> None:
+    """Refuse to replace a folder that holds an input, or a file that its `MANIFEST` lacks."""
+    check_output(path, *inputs, folder=True)
+    folder = Path(path)
+    if not folder.is_dir():
+        return
+    for source in filter(None, inputs):
+        if any(_same(folder, parent) for parent in Path(source).resolve().parents):
+            raise InputError(f"{path}: the folder holds the input {source}; name a new one")
+    ours = {MANIFEST, *_LITTER}
+    if (folder / MANIFEST).exists():
+        with reading(folder / MANIFEST, "a record"):
+            ours.update(json.loads((folder / MANIFEST).read_bytes())["files"])
+    if others := {entry.name for entry in folder.iterdir()} - ours:
+        raise InputError(
+            f"{path}: the folder holds other files, such as {min(others)}; name a new one"
+        )
+
+
+def check_fixed_names(folder: PathLike, names: Iterable[str], *inputs: PathLike | None) -> None:
+    """Refuse to replace any of `names` in `folder` that is not as an earlier run left it."""
+    check_output(folder, *inputs, folder=True)
+    for path in (Path(folder, name) for name in names):
+        if os.path.lexists(path):
+            check_output(path, *inputs, folder=path.is_dir())
+            if earlier_note(path) is None:
+                raise InputError(
+                    f"{folder}: its {path.name} would be replaced, and is not as an earlier run "
+                    "left it; move it, or name a new folder"
+                )
 
 
 @contextmanager
-def atomic(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path, and move the file or folder made there to `path` on success."""
+def fixed_names(
+    folder: PathLike, names: Iterable[str], *inputs: PathLike | None, note: str = ""
+) -> Iterator[None]:
+    """Check `names`; within the block, `atomic` leaves a receipt with `note` for each of them."""
+    names = list(names)
+    check_fixed_names(folder, names, *inputs)
+    paths = [Path(folder, name).resolve() for name in names]
+    _fixed.update(dict.fromkeys(paths, note))
+    try:
+        yield
+    finally:
+        for path in paths:
+            _fixed.pop(path, None)
+
+
+def earlier_note(path: Path) -> str | None:
+    """Return the note on the receipt of `path`, or None if its bytes have no receipt."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return json.loads(_receipt(path).read_bytes())["notes"][_digest(path)]
+    return None
+
+
+@contextmanager
+def atomic(path: PathLike, *inputs: PathLike | None) -> Iterator[Path]:
+    """Yield a scratch path, and move the file or folder made there to `path` on success.
+
+    `inputs` are the files and folders that the output was made from.
+    """
     target = Path(path).resolve()
+    check_output(path, *inputs, folder=target.is_dir())
     scratch = None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".vidgraph-", dir=target.parent))
+        scratch = _new_scratch(target.parent)
         _unfinished.add(scratch)
-        new, old = scratch / "new" / target.name, scratch / "old"
-        new.parent.mkdir()
+        new, old = scratch / target.name, scratch / scratch.name
         yield new
+        # Hours may have passed, so look again at what is about to go.
+        (check_whole_folder if new.is_dir() else check_output)(path, *inputs)
+        if target in _fixed:
+            _write_receipt(target, new)
+        if target.exists():
+            with suppress(OSError):  # Some file systems have no modes.
+                shutil.copymode(target, new)  # What was private stays so.
         try:
-            if new.is_dir() and target.is_dir():
+            if target.is_dir():
                 # No system swaps folders in one step, so the earlier one steps aside first.
                 _unfinished.discard(scratch)
                 target.rename(old)
@@ -74,6 +148,40 @@ def atomic(path: PathLike) -> Iterator[Path]:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
             _unfinished.discard(scratch)
+
+
+def _same(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
+
+
+def _new_scratch(parent: Path) -> Path:
+    # On Windows, `tempfile` retries a refusal almost for ever, and gives its folders an owner-only
+    # access list, which the output would inherit.
+    scratch = parent / f".vidgraph-{secrets.token_hex(4)}"
+    scratch.mkdir()
+    return scratch
+
+
+def _receipt(path: Path) -> Path:
+    return path.parent / RECEIPTS / f"{path.name}.json"
+
+
+def _digest(path: Path) -> str:
+    """Hash a file's bytes, or a folder's names and bytes. Unlike a date, this survives a copy."""
+    if path.is_dir():
+        entries = sorted(entry.name for entry in path.iterdir() if entry.name not in _LITTER)
+        listing = json.dumps({name: _digest(path / name) for name in entries})
+        return hashlib.sha256(listing.encode()).hexdigest()
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _write_receipt(target: Path, new: Path) -> None:
+    """Vouch for the old bytes and the new, so that a run killed before the move owns either."""
+    check_fixed_names(target.parent, [target.name])
+    notes = {_digest(target): earlier_note(target)} if target.exists() else {}
+    notes[_digest(new)] = _fixed[target]
+    write_text(_receipt(target), json.dumps({"format_version": 2, "notes": notes}))
 
 
 class NativeOutput(io.FileIO):
@@ -108,9 +216,9 @@ class NativeOutput(io.FileIO):
             raise self._failure
 
 
-def write_text(path: PathLike, text: str) -> None:
-    """Write UTF-8 text atomically."""
-    with atomic(path) as scratch:
+def write_text(path: PathLike, text: str, *inputs: PathLike | None) -> None:
+    """Write UTF-8 text through `atomic`."""
+    with atomic(path, *inputs) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 

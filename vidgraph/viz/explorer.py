@@ -123,4 +123,4 @@ def write_explorer(
         # No name in the data can then close its script element.
         data=json.dumps(data).replace("<", "\\u003c"),
     )
-    write_text(path, page)
+    write_text(path, page, graph.source_path)
