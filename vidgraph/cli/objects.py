@@ -56,7 +56,7 @@ def propagate(
     building: Given,
 ) -> None:
     """Turn masks, scribbles or clicks into object masks for the whole clip."""
-    from vidgraph.pipeline.jobs import truth_for
+    from vidgraph.evaluation.truth import truth_for
     from vidgraph.results.outputs import check_result_paths
 
     check_result_paths(outputs, source, truth, *(file for _, file in (*masks, *scribbles)))

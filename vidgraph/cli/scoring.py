@@ -82,8 +82,8 @@ def compare(
     building: Given,
 ) -> None:
     """Run every method on one graph, for a picture and a table."""
+    from vidgraph.evaluation.truth import truth_for
     from vidgraph.experiments.compare import COMPARISON_FILES
-    from vidgraph.pipeline.jobs import truth_for
 
     check_fixed_names(output, COMPARISON_FILES, source, truth)
     built = options.as_graph(options.open_input(source, reading, building), building)

@@ -83,12 +83,14 @@ def evaluate(
     tables, shared = zip(*spread(tabulate, range(len(volume))), strict=True)
     both, n_theirs, n_ours = np.sum(shared, axis=0)
     per_frame = np.array([_overlap_scores(len(classes), *table) for table in tables])
+    pooled = _pooled(np.hstack(tables))
     flat = np.nanmean(per_frame[..., scored], axis=0).mean(axis=1)
-    whole = _overlap_scores(len(classes), *_pooled(np.hstack(tables)))[:, scored].mean(axis=1)
+    whole = _overlap_scores(len(classes), *pooled)[:, scored].mean(axis=1)
     scores = {
         "segments": len(ids),
         "acc": float(whole[0]),
         "ue": float(whole[1]),
+        "iou": float(whole[2]),
         "br": float(100 * both / max(n_theirs, 1)),
         "bp": float(100 * both / max(n_ours, 1)),
         "acc_2d": float(flat[0]),
@@ -114,7 +116,9 @@ def _overlap_scores(
     area = sum_rows(region, shared, n_regions)
     area[area == 0] = np.nan
     inside = sum_rows(region, shared * (2 * shared >= size), n_regions)
-    return np.array([100 * inside / area, sum_rows(region, size, n_regions) / area - 1])
+    best = np.zeros(n_regions)
+    np.maximum.at(best, region, shared / (size + area[region] - shared))
+    return np.array([100 * inside / area, sum_rows(region, size, n_regions) / area - 1, best])
 
 
 def _boundary(volume: np.ndarray, t: int) -> np.ndarray:

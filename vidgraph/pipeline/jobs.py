@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from vidgraph.builder import N_SUPERPIXELS, build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.outputs import write_result
@@ -13,7 +11,6 @@ from vidgraph.streaming.long_video import run_in_windows
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video
-from vidgraph.video.masks import read_labels
 from vidgraph.viz.explorer import check_explorable, write_explorer
 
 LONG_FRAMES = 200
@@ -58,13 +55,3 @@ def explore_to_file(
         source = build_graph(source, **building)
     check_explorable(source.n_nodes)
     write_explorer({label: job.run(source) for label, job in jobs.items()}, output, title)
-
-
-def truth_for(graph: VideoGraph, path: PathLike) -> np.ndarray:
-    """Read truth for a graph's frames, from labels of those frames or of the whole source."""
-    truth, numbers = read_labels(path), graph.pixels.frame_numbers
-    if len(truth) != len(numbers) and len(truth) > numbers[-1]:
-        truth = truth[numbers]
-    if truth.shape != graph.shape:
-        raise InputError(f"{path}: the truth has shape {truth.shape}, but the video {graph.shape}")
-    return truth
