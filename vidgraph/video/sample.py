@@ -59,6 +59,11 @@ def sample_clip(n_frames: int = 24, size: tuple[int, int] = (160, 240)) -> Video
     -------
     Video
         ``np.asarray`` of it is (n_frames, H, W, 3) uint8.
+
+    Examples
+    --------
+    >>> sample_clip(2, (40, 60)).shape
+    (2, 40, 60, 3)
     """
     video = read_video(_render(n_frames, size)[0])
     video.name = video.source.name = "sample clip"
@@ -73,5 +78,10 @@ def sample_truth(n_frames: int = 24, size: tuple[int, int] = (160, 240)) -> np.n
     n_frames : int
     size : (int, int)
         Height and width, in pixels.
+
+    Examples
+    --------
+    >>> np.unique(sample_truth(1)).tolist()
+    [1, 2, 3, 4]
     """
     return _render(n_frames, size)[1]
