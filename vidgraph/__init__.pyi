@@ -48,6 +48,8 @@ from .support.errors import VidgraphError as VidgraphError
 from .support.parallel import progress as progress
 from .video.clip import Video as Video
 from .video.clip import read_video as read_video
+from .video.hard_sample import hard_clip as hard_clip
+from .video.hard_sample import hard_truth as hard_truth
 from .video.masks import read_labels as read_labels
 from .video.sample import sample_clip as sample_clip
 from .video.sample import sample_truth as sample_truth
