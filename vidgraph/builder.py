@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -12,9 +11,11 @@ import numpy as np
 from vidgraph.cues import contours as contour_cues
 from vidgraph.cues import superpixels as superpixel_cues
 from vidgraph.cues.cuts import is_scene_cut
+from vidgraph.cues.entropy_rate import entropy_rate_superpixels
 from vidgraph.cues.flow import estimate_flow, warp
 from vidgraph.cues.supervoxels import check_voxels, supervoxels
-from vidgraph.cues.upsampling import enlarge, upsample
+from vidgraph.cues.upsampling import upsample
+from vidgraph.features.node_maps import SHORTER, keep_ids, number_nodes
 from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
@@ -29,7 +30,6 @@ from vidgraph.video.pixels import resize, to_grey, to_lab, to_rgb
 N_SUPERPIXELS = 400
 QUALITY = 1.4
 WORKING_PIXELS = 427 * 240
-_SHORTER = "use segment_long, a frame range or a stride"
 
 
 def working_size(size: tuple[int, ...], working_pixels: int | None) -> tuple[int, ...]:
@@ -60,9 +60,10 @@ def build_graph(
     video : Video, path or (T, H, W, C) ndarray
     n_superpixels : int
         Per frame.
-    superpixels : {"contours", "slic", "supervoxels"} or (T, H, W) ndarray of int
-        A cut of the contour hierarchy, SLIC, the pieces of GBH's finest level, or your own ids.
-        Each connected piece of an id is a node, and keeps the id as ``original_id``.
+    superpixels : {"contours", "ers", "slic", "supervoxels"} or (T, H, W) ndarray of int
+        A cut of the contour hierarchy, entropy-rate superpixels, SLIC, the pieces of GBH's finest
+        level, or your own ids. Each connected piece of an id is a node, and keeps the id as
+        ``original_id``.
     contours : {"learned", "gradient"} or (T, H, W) ndarray
         Your own are strengths from 0 to 1.
     flow : {"dis", "dis-fine", "none"}, (T - 1, H, W, 2) ndarray, or a pair of them
@@ -125,7 +126,7 @@ def build_graph(
     larger: Iterable = repeat(None, len(video)) if size == video.size else video
     jobs = track(stream(partition, enumerate(larger)), "superpixels", len(video))
     embeddings, runs = zip(*jobs, strict=True)
-    counts = _number_nodes(node_map, runs)
+    counts = number_nodes(node_map, runs)
     pixels = Pixels(
         frames=frames,
         levels=video.levels,
@@ -147,38 +148,15 @@ def build_graph(
     )
     graph = measure(pixels, counts, [each for each in embeddings if each is not None])
     if not isinstance(superpixels, str):
-        _keep_ids(graph, "original_id" if own_ids else "supervoxel", superpixels)
+        keep_ids(graph, "original_id" if own_ids else "supervoxel", superpixels)
     return graph
 
 
 def _check_limits(n_frames: int, area: int, n_superpixels: int, superpixels: Any) -> None:
-    limits.check_limit("voxels", n_frames * area, limits.GRAPH_VOXELS, _SHORTER)
-    limits.check_limit("nodes", n_frames * min(n_superpixels, area), limits.NODES, _SHORTER)
+    limits.check_limit("voxels", n_frames * area, limits.GRAPH_VOXELS, SHORTER)
+    limits.check_limit("nodes", n_frames * min(n_superpixels, area), limits.NODES, SHORTER)
     if isinstance(superpixels, str) and superpixels == "supervoxels":
         check_voxels(n_frames * area)
-
-
-def supervoxel_graph(graph: VideoGraph) -> VideoGraph:
-    """Return the graph of GBH's finest level, on the frames and cues that `graph` owns."""
-    old = graph.pixels
-    ids = supervoxels([old.rgb(t) for t in range(len(old))], old.backward, old.linked)
-    ids[old.node_map < 0] = -1
-    node_map = np.array(spread(lambda frame: superpixel_cues.connected_pieces(frame, -1), ids))
-    same_size = old.size == old.working_size
-    runs = [old.runs.copy() if same_size else enlarge(frame, old.size) for frame in node_map]
-    counts = _number_nodes(node_map, runs)
-    starts = np.cumsum([0, *map(len, runs)])
-    voxels = measure(
-        replace(old, node_map=node_map, runs=np.vstack(runs), run_starts=starts), counts, []
-    )
-    _keep_ids(voxels, "supervoxel", ids)
-    return voxels
-
-
-def _keep_ids(graph: VideoGraph, name: str, ids: np.ndarray) -> None:
-    per_node = np.zeros(graph.n_nodes + 1, ids.dtype)  # The last takes the left-out pixels.
-    per_node[graph.pixels.node_map] = ids
-    graph.set_node_values(name, per_node[:-1])
 
 
 def _checked_cues(video: Video, superpixels: Any, contours: Any, flow: Any) -> tuple[Any, Any, Any]:
@@ -191,7 +169,7 @@ def _checked_cues(video: Video, superpixels: Any, contours: Any, flow: Any) -> t
         return array
 
     if isinstance(superpixels, str):
-        check_choice("superpixels", superpixels, ("contours", "slic", "supervoxels"))
+        check_choice("superpixels", superpixels, ("contours", "ers", "slic", "supervoxels"))
     else:
         superpixels = as_labels(checked("superpixels", superpixels, video.shape[:3]), "superpixels")
     if isinstance(contours, str):
@@ -247,18 +225,8 @@ def _superpixels(
 ) -> np.ndarray:
     if not isinstance(how, str):
         return superpixel_cues.connected_pieces(how[t], background)
+    if how == "ers":
+        return entropy_rate_superpixels(rgb, count)
     if how == "slic":
         return superpixel_cues.slic_superpixels(rgb, count)
     return superpixel_cues.contour_superpixels(contours, to_lab(rgb), count)
-
-
-def _number_nodes(node_map: np.ndarray, runs: Iterable[np.ndarray]) -> np.ndarray:
-    """Turn per-frame ids into node numbers in place, and return each frame's count."""
-    counts = node_map.max(axis=(1, 2)).astype(np.int64) + 1
-    if not counts.any():
-        raise InputError("every pixel is background, so the graph would have no nodes")
-    limits.check_limit("nodes", counts.sum(), limits.NODES, _SHORTER)
-    for ids, run, first in zip(node_map, runs, (counts.cumsum() - counts).tolist(), strict=True):
-        np.add(ids, first, out=ids, where=ids >= 0)
-        run[run[:, 0] >= 0, 0] += first
-    return counts

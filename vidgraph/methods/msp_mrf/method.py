@@ -12,7 +12,7 @@ from scipy import sparse
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.grouping import count_pairs, group_pairs, mean_rows
 from vidgraph.algorithms.potts import minimize_potts
-from vidgraph.builder import supervoxel_graph
+from vidgraph.features.node_maps import supervoxel_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.gbh import GBH
 from vidgraph.methods.msp_mrf.cues import CUES, mrf_potentials
