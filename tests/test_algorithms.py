@@ -12,7 +12,7 @@ import vidgraph as vg
 from vidgraph.algorithms import spectral
 from vidgraph.algorithms.histograms import pair_distances
 from vidgraph.algorithms.neighbours import nearest_by_class
-from vidgraph.algorithms.perceptron import log_odds
+from vidgraph.algorithms.perceptron import Perceptron
 from vidgraph.cues.supervoxels import CONSTANT, MIN_SIZE, supervoxels
 
 
@@ -46,11 +46,13 @@ def test_histogram_distances():
 
 def test_perceptron_equals_matrix_products():
     rng = np.random.default_rng(0)
-    layers = [rng.normal(0, 0.3, shape).astype(np.float32) for shape in ((12, 9), (4, 13), (1, 5))]
-    y = x = rng.normal(size=(8, 50))
+    layers = [rng.normal(0, 0.3, shape).astype(np.float32) for shape in ((12, 8), (4, 13), (1, 5))]
+    y = x = rng.normal(size=(7, 600))
     for i, layer in enumerate(layers):
         y = layer[:, :-1] @ (y.clip(0) if i else y) + layer[:, -1:]
-    np.testing.assert_allclose(log_odds(x, tuple(layers)), y[0], atol=1e-5)
+    columns = dict(zip("gfedcba", x[::-1], strict=True))
+    found = Perceptron(tuple("abcdefg"), tuple(layers)).log_odds(columns)
+    np.testing.assert_allclose(found, y[0], atol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["least-squares", "likelihood"])

@@ -3,9 +3,11 @@
 import torch
 from torch import nn
 
+from vidgraph.algorithms.perceptron import Perceptron
 
-def fit(samples, steps, hidden=(24, 12), noise=0.15):
-    """Fit rows of (features, target), and fold the standardisation into the first layer."""
+
+def fit(names, samples, steps, hidden=(24, 12), noise=0.15):
+    """Fit rows of the features `names` and a target; standardising goes into the first layer."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     x, y = torch.from_numpy(samples[:, :-1]), torch.from_numpy(samples[:, -1:])
@@ -29,4 +31,5 @@ def fit(samples, steps, hidden=(24, 12), noise=0.15):
         print(f"{len(x):,} samples, loss {loss:.4f}", flush=True)
         linears[0].weight /= deviation
         linears[0].bias -= linears[0].weight @ mean
-        return tuple(torch.column_stack([layer.weight, layer.bias]).numpy() for layer in linears)
+        layers = [torch.column_stack([layer.weight, layer.bias]).numpy() for layer in linears]
+    return Perceptron(tuple(names), tuple(layers))

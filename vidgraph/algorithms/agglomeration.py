@@ -5,37 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidgraph.algorithms.grouping import find, group_pairs, number_trees, singletons, sum_rows
+from vidgraph.algorithms.grouping import find, number_trees, singletons
 from vidgraph.algorithms.merge_tree import MergeTree
+from vidgraph.algorithms.regions import Regions
 from vidgraph.support.jit import kernel, subroutine
-
-
-@dataclass(frozen=True, eq=False)
-class Regions:
-    """A graph whose values are all sums, so that merging is adding.
-
-    Attributes
-    ----------
-    pairs : (n_pairs, 2) ndarray of int32
-        Neighbouring regions, each pair once.
-    node_sums : (n_regions, ...) ndarray of float64
-        Column 0 is the region's size.
-    edge_sums : (n_pairs, ...) ndarray of float64
-    """
-
-    pairs: np.ndarray
-    node_sums: np.ndarray
-    edge_sums: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.node_sums)
-
-    def merged(self, labels: np.ndarray) -> "Regions":
-        """Return the coarser regions that `labels`, numbered from 0, make of these."""
-        n = int(labels.max()) + 1
-        pairs, group = group_pairs(labels.take(self.pairs[:, 0]), labels.take(self.pairs[:, 1]), n)
-        edge_sums = sum_rows(group, self.edge_sums, len(pairs))
-        return Regions(pairs, sum_rows(labels, self.node_sums, n), edge_sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +24,8 @@ Score = Callable[[Regions], np.ndarray]
 
 
 def mean_distance(regions: Regions) -> np.ndarray:
-    """Average linkage, for edge sums that hold (weight, weight times distance)."""
-    return regions.edge_sums[:, 1] / regions.edge_sums[:, 0]
+    """Average linkage, for edges with the columns ``weight`` and weighted ``distance``."""
+    return regions.edges["distance"] / regions.edges["weight"]
 
 
 def merge_stages(
@@ -76,7 +49,7 @@ def merge_stages(
     stop : int
     """
     while len(regions) > stop and len(regions.pairs):
-        sizes, scores = regions.node_sums[:, 0], score(regions).astype(np.float64, copy=False)
+        sizes, scores = regions.nodes["size"], score(regions).astype(np.float64, copy=False)
         a, b = sizes.take(regions.pairs[:, 0]), sizes.take(regions.pairs[:, 1])
         costs = scores * (2 * a * b / (a + b)).astype(np.float32) ** np.float32(size_power)
         cheapest = _cheapest_per_region(regions.pairs, costs, len(regions))

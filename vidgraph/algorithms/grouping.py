@@ -1,11 +1,14 @@
 """Grouping rows and pairs: the few loops that pooling, contraction and scoring all rest on."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from vidgraph.support.jit import kernel, subroutine
 
 
-def sum_rows(group: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
+def sum_rows(
+    group: np.ndarray, values: np.ndarray, n_groups: int, dtype: DTypeLike = np.float64
+) -> np.ndarray:
     """Add up the rows of `values` by `group`, skipping negative groups.
 
     Parameters
@@ -17,20 +20,19 @@ def sum_rows(group: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray
 
     Returns
     -------
-    sums : (n_groups, ...) ndarray of float64
+    sums : (n_groups, ...) ndarray of `dtype`
     """
     shape = values.shape[group.ndim :]
     rows = values.reshape(group.size, int(np.prod(shape)))
     if rows.dtype not in (np.uint8, np.float32):
         rows = rows.astype(np.float64, copy=False)
-    return _sum_rows(group.astype(np.int32, copy=False).ravel(), rows, n_groups).reshape(
-        n_groups, *shape
-    )
+    sums = _sum_rows(group.astype(np.int32, copy=False).ravel(), rows, n_groups, np.dtype(dtype))
+    return sums.reshape(n_groups, *shape)
 
 
 @kernel
-def _sum_rows(group: np.ndarray, rows: np.ndarray, n_groups: int) -> np.ndarray:
-    sums = np.zeros((n_groups, rows.shape[1]))
+def _sum_rows(group: np.ndarray, rows: np.ndarray, n_groups: int, dtype: np.dtype) -> np.ndarray:
+    sums = np.zeros((n_groups, rows.shape[1]), dtype)
     for i in range(len(group)):
         g = group[i]
         if g >= 0:

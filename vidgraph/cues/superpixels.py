@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from vidgraph.algorithms.agglomeration import Regions, merge_stages
+from vidgraph.algorithms.agglomeration import merge_stages
 from vidgraph.algorithms.grouping import find, group_pairs, number_trees, singletons, sum_rows
+from vidgraph.algorithms.regions import Regions, table
 from vidgraph.support.jit import kernel, subroutine
 
 # What one level of 8-bit Lab counts for beside a contour strength: across a border, between two
@@ -34,10 +35,11 @@ def contour_superpixels(contours: np.ndarray, lab: np.ndarray, count: int) -> np
     p, q, pairs, border = borders(basins, n)
     evidence = _border_evidence(contours.ravel(), lab.reshape(-1, 3), p, q)
     sizes = np.bincount(basins.ravel())
+    sums = sum_rows(border, evidence, len(pairs))
     regions = Regions(
         pairs,
-        np.column_stack([sizes, sum_rows(basins, lab, n)]),
-        sum_rows(border, evidence, len(pairs)),
+        table(size=sizes, lab=sum_rows(basins, lab, n)),
+        table(length=sums[:, 0], evidence=sums[:, 1]),
     )
     labels = np.arange(n, dtype=np.int32)
     for stage in merge_stages(regions, _score, size_power=_SIZE_POWER, pace=0.6, stop=count):
@@ -46,7 +48,7 @@ def contour_superpixels(contours: np.ndarray, lab: np.ndarray, count: int) -> np
 
 
 def _score(regions: Regions) -> np.ndarray:
-    return _contrast(regions.pairs, regions.node_sums, regions.edge_sums)
+    return _contrast(regions.pairs, regions.nodes, regions.edges)
 
 
 @kernel
@@ -55,11 +57,11 @@ def _contrast(pairs: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.nda
     for e in range(len(pairs)):
         a, b = pairs[e, 0], pairs[e, 1]
         gap = 0.0
-        for k in range(1, 4):
-            gap += (nodes[a, k] / nodes[a, 0] - nodes[b, k] / nodes[b, 0]) ** 2 * (
-                1 if k == 1 else 4
+        for k in range(3):
+            gap += (nodes[a].lab[k] / nodes[a].size - nodes[b].lab[k] / nodes[b].size) ** 2 * (
+                1 if k == 0 else 4
             )
-        scores[e] = edges[e, 1] / edges[e, 0] + _COLOR_MEAN * np.sqrt(gap) + _FLOOR
+        scores[e] = edges[e].evidence / edges[e].length + _COLOR_MEAN * np.sqrt(gap) + _FLOOR
     return scores
 
 

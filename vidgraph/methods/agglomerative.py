@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from vidgraph.algorithms.agglomeration import Regions, mean_distance, merge_stages, merge_tree
-from vidgraph.features.merge_score import merge_cost, shipped_layers
-from vidgraph.features.region_pairs import has_region_features, regions_of
+from vidgraph.algorithms.agglomeration import Score, mean_distance, merge_stages, merge_tree
+from vidgraph.algorithms.merge_tree import MergeTree
+from vidgraph.algorithms.regions import Regions
+from vidgraph.features.merge_score import merge_cost
+from vidgraph.features.region_sums import has_region_features, regions_of
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
@@ -49,29 +49,26 @@ class Agglomerative(Method):
 
     def segment(self, graph: VideoGraph) -> Segmentation:
         """Label the nodes of `graph`; the result's ``tree`` holds every level."""
-        learned = self.distance is None and has_region_features(graph)
-        if learned:
-            regions, score = regions_of(graph), self._learned_score
-            if self.attributes:
-                weights = linkage_weights(graph)
-                extra = np.array(weighted_distances(graph, self.attributes)) * weights
-                edge_sums = np.column_stack([regions.edge_sums, weights, *extra])
-                regions = Regions(regions.pairs, regions.node_sums, edge_sums)
-        else:
-            own = main_distance(graph, self.distance or "distance")
-            regions = linkage_regions(graph, blend(graph, own, self.attributes))
-        stages = merge_stages(
-            regions,
-            score if learned else mean_distance,
-            size_power=self.size_power,
-            pace=0 if graph.n_nodes < _EXACT_BELOW else _PACE,
-        )
-        tree = merge_tree(graph.n_nodes, stages)
-        details = {"score": "learned" if learned else self.distance or "distance"}
+        regions, score = self.regions(graph)
+        tree = self.hierarchy(regions, score)
+        details = {"score": "learned" if score is merge_cost else self.distance or "distance"}
         return Segmentation(graph, tree.cut(self.count_for(graph)), tree=tree, details=details)
 
-    def _learned_score(self, regions: Regions) -> np.ndarray:
-        if not self.attributes:
-            return merge_cost(regions, shipped_layers())
-        touch, total, weight = regions.edge_sums[:, -3:].T
-        return merge_cost(regions, shipped_layers(), total / touch, weight / touch)
+    def regions(self, graph: VideoGraph, first_frame: int = 0) -> tuple[Regions, Score]:
+        """Step 1: return the nodes as a region table, and the score that reads it."""
+        if self.distance is not None or not has_region_features(graph):
+            own = main_distance(graph, self.distance or "distance")
+            return linkage_regions(graph, blend(graph, own, self.attributes)), mean_distance
+        regions = regions_of(graph, first_frame)
+        if self.attributes:
+            total, weight = weighted_distances(graph, self.attributes)
+            regions.edges["contact"] = contact = linkage_weights(graph)
+            regions.edges["own_total"] = contact * total
+            regions.edges["own_weight"] = contact * weight
+        return regions, merge_cost
+
+    def hierarchy(self, regions: Regions, score: Score, stop: int = 1) -> MergeTree:
+        """Step 2: merge until `stop` regions remain."""
+        pace = 0 if len(regions) < _EXACT_BELOW else _PACE
+        stages = merge_stages(regions, score, size_power=self.size_power, pace=pace, stop=stop)
+        return merge_tree(len(regions), stages)

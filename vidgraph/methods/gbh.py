@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from vidgraph.algorithms.agglomeration import Regions, Stage, merge_tree
+from vidgraph.algorithms.agglomeration import Stage, merge_tree
 from vidgraph.algorithms.felzenszwalb import JOINED, Forest
 from vidgraph.algorithms.grouping import count_rows, group_pairs, mean_rows, renumber
 from vidgraph.algorithms.histograms import count_bins, pair_distances, unit_mass
+from vidgraph.algorithms.regions import Regions, table
 from vidgraph.features.standard import (
     contact,
     lab_bins,
@@ -83,7 +84,7 @@ class GBH(Method):
             distance = _distance(regions, motion)
             min_size *= MIN_SIZE_GROWTH
             order = distance.argsort(kind="stable")
-            pairs, forest = regions.pairs[order], Forest(regions.node_sums[:, 0])
+            pairs, forest = regions.pairs[order], Forest(regions.nodes["size"].copy())
             by_rule = pairs[forest.merge(pairs, distance[order], constant) == JOINED]
             joins = np.vstack([by_rule, pairs[forest.absorb(pairs, min_size) == JOINED]])
             labels = forest.labels()
@@ -95,11 +96,12 @@ class GBH(Method):
     def _regions(self, graph: VideoGraph, labels: np.ndarray) -> Regions:
         own = np.zeros(graph.n_edges) if graph.has_pixels else main_distance(graph)
         sums = np.array([np.ones(graph.n_edges), own, *weighted_distances(graph, self.attributes)])
-        regions = Regions(graph.edges, sizes(graph)[:, None], (sums * contact(graph)).T)
-        regions = regions.merged(labels)
-        return (
-            replace(regions, node_sums=_color_sums(graph, labels)) if graph.has_pixels else regions
+        edges = table(
+            **dict(zip(("contact", "own", "total", "weight"), sums * contact(graph), strict=True))
         )
+        regions = Regions(graph.edges, table(size=sizes(graph)), edges)
+        regions = regions.merged(labels)
+        return replace(regions, nodes=_color_sums(graph, labels)) if graph.has_pixels else regions
 
     def _constants(self, graph: VideoGraph) -> tuple[float, float]:
         if graph.has_pixels:
@@ -121,10 +123,10 @@ def _finest_level(graph: VideoGraph) -> Stage:
 
 def _distance(regions: Regions, motion: "_Motion | None") -> np.ndarray:
     """Compare neighbours by colour and motion, and average in any further attributes."""
-    touch, own, total, weight = regions.edge_sums.T
-    distance, counts = own / touch, regions.node_sums[:, 1:]
-    if counts.size:
-        histograms = unit_mass(counts.reshape(len(regions), 3, N_BINS))
+    touch, own, total, weight = (regions.edges[k] for k in ("contact", "own", "total", "weight"))
+    distance = own / touch
+    if "colors" in (regions.nodes.dtype.names or ()):
+        histograms = unit_mass(regions.nodes["colors"])
         distance = pair_distances(histograms, regions.pairs, "chi2")
     if motion:
         alike = (1 - distance / _FARTHEST) * (1 - motion.distance(regions.pairs))
@@ -137,9 +139,7 @@ def _color_sums(graph: VideoGraph, labels: np.ndarray) -> np.ndarray:
     pixels, n = graph.pixels, int(labels.max()) + 1
     region = np.append(labels, np.int32(-1))[pixels.node_map]
     bins = np.array(spread(lambda t: lab_bins(to_lab(pixels.rgb(t)), N_BINS), range(len(pixels))))
-    return np.column_stack(
-        [count_rows(region, n), count_bins(region, bins, n, N_BINS).reshape(n, -1)]
-    )
+    return table(size=count_rows(region, n), colors=count_bins(region, bins, n, N_BINS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +155,8 @@ class _Motion:
         area, speed = sizes(graph), np.hypot(*working_flow(graph).T)
         # An even floor keeps still regions alike, whatever the direction of their noise.
         votes = (graph.node_values("flow_histogram") * speed[:, None] + 0.1) * area[:, None]
-        sums, touching = np.column_stack([area, votes]), graph.edges_of("spatial")
-        slices = Regions(touching, sums, np.empty((len(touching), 0)))
+        sums, touching = table(size=area, votes=votes), graph.edges_of("spatial")
+        slices = Regions(touching, sums, table(count=np.ones(len(touching))))
         return cls(slices, np.arange(graph.n_nodes), graph.frame)
 
     def merged(self, labels: np.ndarray) -> "_Motion":
@@ -166,7 +166,7 @@ class _Motion:
 
     def distance(self, pairs: np.ndarray) -> np.ndarray:
         """Return chi-square, averaged over the frames in which each pair touches."""
-        touching, sums = self.slices.pairs, self.slices.node_sums
-        chi2 = pair_distances(unit_mass(sums[:, 1:]), touching, "chi2")
+        touching, sums = self.slices.pairs, self.slices.nodes
+        chi2 = pair_distances(unit_mass(sums["votes"]), touching, "chi2")
         row = find_pairs(pairs, self.region[touching], int(self.region.max()) + 1)
-        return mean_rows(row, chi2, len(pairs), np.minimum(*sums[touching.T, 0]))
+        return mean_rows(row, chi2, len(pairs), np.minimum(*sums["size"][touching.T]))

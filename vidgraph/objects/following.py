@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from vidgraph.algorithms import paths
-from vidgraph.algorithms.perceptron import Layers, log_odds
+from vidgraph.algorithms.perceptron import Perceptron
 from vidgraph.algorithms.potts import minimize_potts
 from vidgraph.graph.core import VideoGraph
 from vidgraph.objects.evidence import Evidence, Frame, frames_of, tree_of
@@ -20,7 +20,7 @@ _ABSENT = -5.0  # The log odds of an object where no sweep has looked for it.
 def follow_objects(
     graph: VideoGraph,
     marks: np.ndarray,
-    layers: Layers,
+    model: Perceptron,
     observe: Callable[[slice, np.ndarray], object] | None = None,
 ) -> np.ndarray:
     """Label every node, given `marks` from 0 (the background) or `UNMARKED`.
@@ -44,7 +44,15 @@ def follow_objects(
                 features = evidence.features(t)
                 if observe:
                     observe(nodes, features[0])
-                odds = np.array([log_odds(each, layers) for each in features]).T + OBJECT_BIAS
+                odds = (
+                    np.array(
+                        [
+                            model.log_odds(dict(zip(model.features, each, strict=True)))
+                            for each in features
+                        ]
+                    ).T
+                    + OBJECT_BIAS
+                )
                 scores[nodes, 1:] += share_at(t) * (odds - scores[nodes, 1:])
                 labels[nodes] = _solve(frames[t], scores[nodes], marks[nodes])
             evidence.remember(t, labels[nodes].copy(), marked=t in keys)

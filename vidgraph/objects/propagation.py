@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vidgraph.algorithms.perceptron import load_layers
+from vidgraph.algorithms.perceptron import load_perceptron
 from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.objects.following import follow_objects
@@ -83,5 +83,5 @@ def _propagate(graph: VideoGraph, seeds: np.ndarray) -> ObjectMasks:
         raise InputError("the prompts mark no object: every id is 0")
     ids = np.union1d(seeds[seeds > 0], 0)
     marks = np.where(seeds == UNMARKED, UNMARKED, ids.searchsorted(seeds))
-    labels = follow_objects(graph, marks, load_layers("vidgraph.objects", "object_score.npz"))
+    labels = follow_objects(graph, marks, load_perceptron("vidgraph.objects", "object_score.npz"))
     return ObjectMasks(graph, ids[labels], details={"seeds": seeds})

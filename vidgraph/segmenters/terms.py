@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidgraph.algorithms.agglomeration import Regions
+from vidgraph.algorithms.regions import Regions, table
 from vidgraph.features.standard import contact, sizes
 from vidgraph.graph.core import VideoGraph
 from vidgraph.support.checks import check_choice
@@ -96,5 +96,5 @@ def linkage_regions(graph: VideoGraph, distance: np.ndarray) -> Regions:
     """Return the nodes as regions, for average linkage on one `distance` per base edge."""
     weights = linkage_weights(graph)
     return Regions(
-        graph.edges, sizes(graph)[:, None], np.column_stack([weights, weights * distance])
+        graph.edges, table(size=sizes(graph)), table(weight=weights, distance=weights * distance)
     )

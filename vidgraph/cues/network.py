@@ -1,0 +1,22 @@
+"""Running the networks that ship with the package."""
+
+from functools import cache
+from importlib import resources
+
+import numpy as np
+import onnxruntime
+
+
+def run_network(file_name: str, images: np.ndarray) -> list[np.ndarray]:
+    """Return the outputs of an ONNX file of this package for (N, C, H, W) float32 `images`."""
+    session = _session(file_name)
+    return session.run(None, {session.get_inputs()[0].name: images})
+
+
+@cache
+def _session(file_name: str) -> onnxruntime.InferenceSession:
+    # Our own threads share out the frames, so each run stays on the thread that asks for it.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    weights = resources.files(__package__).joinpath(file_name).read_bytes()
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])

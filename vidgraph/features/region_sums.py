@@ -1,0 +1,162 @@
+"""A built graph as a region table, with the sums that the learned merge score is made from.
+
+Lengths and areas are in working pixels. A column that stands for a mean holds the mean times its
+weight: ``size`` for regions, and ``length`` or ``overlap`` for borders.
+"""
+
+import numpy as np
+
+from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.algorithms.regions import Regions
+from vidgraph.features.standard import centroids, in_working_pixels, working_flow
+from vidgraph.graph.core import VideoGraph
+from vidgraph.support.errors import InputError
+from vidgraph.support.jit import kernel, subroutine
+
+REGION_MEANS = [
+    ("lab", (3,)),
+    ("lab_squared", ()),  # With the mean, it gives the variance of colour between nodes.
+    ("texture", ()),  # The standard deviation of colour within nodes.
+    ("contour", ()),
+    ("flow", (2,)),  # Relative to the frame's median.
+    ("position", (3,)),  # x, y and frame
+    ("position_squared", (3,)),
+    ("embedding", (12,)),
+    ("lightness_histogram", (8,)),
+    ("chroma_histogram", (16,)),
+]
+REGION = np.dtype(
+    [(name, np.float64) for name in ("size", "perimeter", "overlap")]
+    + [(name, np.float64, shape) for name, shape in REGION_MEANS]
+)
+BORDER = np.dtype(
+    [
+        (name, np.float32)
+        for name in (
+            # Within frames. The square and the root tell an even border from one with a gap.
+            *("length", "boundary", "boundary_squared", "boundary_root", "motion_boundary"),
+            *("color_step", "embedding_step", "flow_step"),
+            # Between frames. The shares are the overlap over both nodes' areas, and the smaller's.
+            *("overlap", "visible", "share_of_both", "share_of_smaller"),
+            *("color_change", "embedding_change", "flow_change"),
+            # The user's own edge attributes, and their weight; both are means over `contact`.
+            *("contact", "own_total", "own_weight"),
+        )
+    ]
+)
+
+# The node attributes that are read, with the shape of a row.
+_NODE_NEEDS = {
+    "area": (),
+    "y": (),
+    "x": (),
+    "lab": (3,),
+    "lab_std": (3,),
+    "flow": (2,),
+    "contour": (),
+    "lab_histogram": (3, 8),
+    "contour_embedding": (12,),
+}
+_EDGE_NEEDS = {"boundary", "motion_boundary", "length", "overlap", "visible"}
+
+
+def has_region_features(graph: VideoGraph) -> bool:
+    """Say whether the graph has the attributes that `regions_of` reads."""
+    return (
+        set(_NODE_NEEDS) <= set(graph.node_attributes) and set(graph.edge_attributes) >= _EDGE_NEEDS
+    )
+
+
+def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
+    """Return every node as a `REGION`, and every base edge as a `BORDER`.
+
+    `first_frame` places a window of a longer video in time.
+    """
+    value = graph.node_values
+    for name, shape in _NODE_NEEDS.items():
+        if value(name).shape[1:] != shape or not np.isfinite(value(name)).all():
+            raise InputError(
+                f"{name!r} needs finite rows of shape {shape}; give your own another name"
+            )
+    zoom = graph.pixels.zoom if graph.has_pixels else np.ones(2)
+    area, flow = value("area") / zoom.prod(), working_flow(graph)
+    for t in range(graph.n_frames):
+        if len(in_frame := graph.nodes_in(t)):
+            flow[in_frame] -= np.median(flow[in_frame], axis=0)
+    position = np.column_stack(
+        [in_working_pixels(graph, centroids(graph)), graph.frame + first_frame]
+    )
+
+    nodes = np.empty(graph.n_nodes, REGION)
+    nodes["size"] = area
+    nodes["lab"] = value("lab")
+    nodes["lab_squared"] = np.einsum("ij,ij->i", value("lab"), value("lab"))
+    nodes["texture"] = np.sqrt(np.einsum("ij,ij->i", value("lab_std"), value("lab_std")))
+    nodes["contour"] = value("contour")
+    nodes["flow"] = flow
+    nodes["position"] = position
+    # A square of area A has a variance of A / 12 about its centre.
+    nodes["position_squared"] = position**2 + np.outer(area, [1 / 12, 1 / 12, 0])
+    nodes["embedding"] = value("contour_embedding")
+    nodes["lightness_histogram"] = value("lab_histogram")[:, 0]
+    nodes["chroma_histogram"] = value("lab_histogram")[:, 1:].reshape(graph.n_nodes, -1)
+
+    temporal = graph.base.mask("temporal")
+    contact, cue, motion_boundary = np.zeros((3, graph.n_edges))
+    contact[~temporal] = graph.edge_values("length", "spatial") / zoom.mean()
+    contact[temporal] = graph.edge_values("overlap", "temporal") / zoom.prod()
+    cue[~temporal] = graph.edge_values("boundary", "spatial")
+    cue[temporal] = graph.edge_values("visible", "temporal")
+    motion_boundary[~temporal] = graph.edge_values("motion_boundary", "spatial")
+    edges = _border_sums(graph.edges, temporal, contact, cue, motion_boundary, nodes)
+
+    for name, _ in REGION_MEANS:
+        nodes[name].T[:] *= area
+    for name, column in (("perimeter", "length"), ("overlap", "overlap")):
+        nodes[name] = sum(sum_rows(end, edges[column], graph.n_nodes) for end in graph.edges.T)
+    return Regions(graph.edges, nodes, edges)
+
+
+@subroutine
+def gap(a: np.ndarray, b: np.ndarray) -> float:
+    """Return the Euclidean distance between two short vectors."""
+    total = a.dtype.type(0)
+    for k in range(len(a)):
+        total += (a[k] - b[k]) * (a[k] - b[k])
+    return np.sqrt(total)
+
+
+@kernel
+def _border_sums(
+    pairs: np.ndarray,
+    temporal: np.ndarray,
+    contact: np.ndarray,
+    cue: np.ndarray,
+    motion_boundary: np.ndarray,
+    means: np.ndarray,
+) -> np.ndarray:
+    """`cue` is the boundary strength of a spatial edge, and the visible share of a temporal one."""
+    sums = np.zeros(len(pairs), BORDER)
+    for e in range(len(pairs)):
+        a, b, border, weight = means[pairs[e, 0]], means[pairs[e, 1]], sums[e], contact[e]
+        color, embedding = np.sqrt(gap(a.lab, b.lab)), gap(a.embedding, b.embedding)
+        flow = gap(a.flow, b.flow)
+        flow /= flow + 1
+        if temporal[e]:
+            border.overlap = weight
+            border.visible = weight * cue[e]
+            border.share_of_both = weight * weight / (a.size + b.size)
+            border.share_of_smaller = weight * min(weight / min(a.size, b.size), 1.0)
+            border.color_change = weight * color
+            border.embedding_change = weight * embedding
+            border.flow_change = weight * flow
+        else:
+            border.length = weight
+            border.boundary = weight * cue[e]
+            border.boundary_squared = weight * cue[e] * cue[e]
+            border.boundary_root = weight * np.sqrt(cue[e])
+            border.motion_boundary = weight * motion_boundary[e]
+            border.color_step = weight * color
+            border.embedding_step = weight * embedding
+            border.flow_step = weight * flow
+    return sums
