@@ -1,6 +1,8 @@
 """The geodesic distance histogram (Le et al. 2016)."""
 
+import inspect
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -168,3 +170,15 @@ def geodesic_histogram_distance(
         rows = rows * np.array([1, 0.25, 0.25, 0.25, 0.25], np.float32).repeat(rows.shape[1] // 5)
     shaped = rows.reshape(graph.n_nodes, -1, GEODESIC_BINS)
     return pair_distances(shaped, graph.edges if pairs is None else pairs, metric)
+
+
+def geodesic_options(geodesic: bool | Mapping[str, Any]) -> dict[str, Any] | None:
+    """Read a method's `geodesic` parameter as options of `geodesic_histograms`, or None for off."""
+    if not isinstance(geodesic, Mapping):
+        check_flag("geodesic, unless a mapping of options,", geodesic)
+        return {} if geodesic else None
+    for name in geodesic:
+        check_choice(
+            "geodesic option", name, list(inspect.signature(geodesic_histograms).parameters)[1:]
+        )
+    return dict(geodesic)

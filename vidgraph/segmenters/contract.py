@@ -1,18 +1,18 @@
 """What a segmenter is, and the parameters that the built-in ones share."""
 
-import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import isqrt
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from vidgraph.features.geodesic import geodesic_histograms
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
+from vidgraph.support.checks import check_choice, check_count, check_number
 from vidgraph.support.errors import InputError
+
+MOST_BY_DEFAULT = 100  # segments
 
 
 @runtime_checkable
@@ -21,6 +21,16 @@ class Segmenter(Protocol):
 
     It keeps no state and leaves the graph as it was. It may also have ``graph_options``: the
     `build_graph` arguments to use when it is given a video.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> class ByFrame:
+    ...     def segment(self, graph):
+    ...         return vg.Segmentation(graph, graph.frame)
+    >>> graph = vg.VideoGraph.from_edges([(0, 1), (1, 2)], frame=[0, 0, 1])
+    >>> vg.segment(graph, ByFrame()).labels.tolist()
+    [1, 1, 2]
     """
 
     def segment(self, graph: VideoGraph) -> Segmentation:
@@ -34,6 +44,7 @@ class Method:
     Parameters
     ----------
     n_segments : int, optional
+        By default the square root of the node count, rounded down, and at most 100.
     attributes : mapping of str to float
         Further edge attributes to use, each with its weight; 1 is as much as the method's own.
     """
@@ -51,25 +62,22 @@ class Method:
         object.__setattr__(self, "attributes", dict(self.attributes))
 
     def count_for(self, graph: VideoGraph) -> int:
-        """Return `n_segments`, or else 100, or fewer for a small graph."""
-        return self.n_segments or min(100, isqrt(graph.n_nodes))
+        """Return `n_segments`, or else the square root of the node count, at most 100."""
+        return self.n_segments or min(MOST_BY_DEFAULT, isqrt(graph.n_nodes))
 
 
-def check_cues(cues: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
-    """Return a method's chosen cues as a tuple; one name may stand alone."""
-    chosen = (cues,) if isinstance(cues, str) or not np.iterable(cues) else tuple(cues)
-    for cue in chosen:
-        check_choice("cue", cue, known)
+class Names:
+    """Lets a method that builds on another take it by name, without knowing any method.
+
+    The registry loads methods, so they may not import it. It fills in `find` instead.
+    """
+
+    find: Callable[[str], Callable[..., Segmenter]]
+
+
+def check_names(what: str, given: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+    """Return a choice among `known` names as a tuple; one name may stand alone."""
+    chosen = (given,) if isinstance(given, str) or not np.iterable(given) else tuple(given)
+    for name in chosen:
+        check_choice(what, name, known)
     return tuple(dict.fromkeys(chosen))
-
-
-def geodesic_options(geodesic: bool | Mapping[str, Any]) -> dict[str, Any] | None:
-    """Read a method's `geodesic` parameter as options of `geodesic_histograms`, or None for off."""
-    if not isinstance(geodesic, Mapping):
-        check_flag("geodesic, unless a mapping of options,", geodesic)
-        return {} if geodesic else None
-    for name in geodesic:
-        check_choice(
-            "geodesic option", name, list(inspect.signature(geodesic_histograms).parameters)[1:]
-        )
-    return dict(geodesic)

@@ -70,6 +70,11 @@ def _field_names(segmenter: Any) -> list[str]:
     return [field.name for field in dataclasses.fields(segmenter) if field.init]
 
 
+def _has_own_count(segmenter: Any) -> bool:
+    """Say whether a segmenter object was given a count other than its class's default."""
+    return getattr(segmenter, "n_segments", None) != getattr(type(segmenter), "n_segments", None)
+
+
 _GRAPH_OPTIONS = list(inspect.signature(build_graph).parameters)[1:]
 
 
@@ -85,7 +90,7 @@ def make_job(method: str | Segmenter = DEFAULT_METHOD, /, **parameters: Any) -> 
         accepted = _field_names(method)
     for name in parameters:
         check_choice("parameter", name, dict.fromkeys([*accepted, "n_segments", *_GRAPH_OPTIONS]))
-    counted = parameters.get("n_segments") is not None
+    counted = parameters.get("n_segments") is not None or (not factory and _has_own_count(method))
     own = {name: parameters.pop(name) for name in accepted if name in parameters}
     segmenter: Any = method
     if factory or own:

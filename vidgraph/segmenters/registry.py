@@ -35,19 +35,38 @@ def _installed() -> dict[str, EntryPoint]:
 
 
 def register(name: str) -> Callable[[Factory], Factory]:
-    """Return a class decorator that makes a segmenter available under `name`."""
+    """Return a class decorator that makes a segmenter available under `name`.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> @vg.register("by-frame")
+    ... class ByFrame:
+    ...     def segment(self, graph):
+    ...         return vg.Segmentation(graph, graph.frame)
+    >>> vg.segment(vg.VideoGraph.from_edges([(0, 1)], frame=[0, 1]), "by-frame").n_segments
+    2
+    >>> _ = _registered.pop("by-frame")  # Only to leave no trace of this example.
+    """
     if not isinstance(name, str) or name in _BUILT_IN:
         raise InputError(f"register takes a name that no built-in method has, got {name!r}")
 
     def add(factory: Factory) -> Factory:
         _registered[name] = factory
+        factory.registered_name = name  # type: ignore[attr-defined]  # Saved with its results.
         return factory
 
     return add
 
 
 def list_methods() -> list[str]:
-    """Return the names of the built-in, installed and registered methods, the default first."""
+    """Return the names of the built-in, installed and registered methods, the default first.
+
+    Examples
+    --------
+    >>> list_methods()[:3]
+    ['agglomerative', 'pgp', 'spectral']
+    """
     return list(_installed() | _registered)
 
 

@@ -1,12 +1,22 @@
-"""Edge attributes brought to one scale, so that a method can mix and average them."""
+"""Edge attributes on one scale, and the one rule by which every method takes ``attributes=``.
 
-from collections.abc import Mapping
+1. An attribute becomes a distance u from 0 to 1, whatever its unit (`unit_distance`).
+2. The method's own distance becomes the weighted mean ``(own + sum of w u) / (1 + sum of w)``,
+   over the attributes that the edge has (`fold`). So a weight of 1 counts as much as the method.
+
+A method that works with affinities applies the same mean to ``1 - u``.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
+from vidgraph.algorithms.grouping import group_pairs, mean_rows
 from vidgraph.algorithms.regions import Regions, table
 from vidgraph.features.standard import contact, sizes
+from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.core import VideoGraph
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
@@ -14,21 +24,120 @@ from vidgraph.support.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """An affinity from 0 to 1 on some pairs of nodes, and its weight."""
+    """An affinity from 0 to 1 on some (n, 2) pairs of nodes, and its weight."""
 
     pairs: np.ndarray
     affinity: np.ndarray
     weight: float = 1.0
 
 
+def typical(values: np.ndarray) -> float:
+    """Return the mean of the finite `values`, as a scale to divide by: never 0."""
+    finite = values[np.isfinite(values)]
+    return float(finite.sum()) / max(len(finite), 1) or 1.0
+
+
 def unit_distance(name: str, values: np.ndarray, role: str) -> np.ndarray:
-    """Map a distance d to ``1 - exp(-d / mean)``, and an affinity a to ``1 - a / max``."""
+    """Map an attribute onto a distance from 0 to 1, in which its unit cancels.
+
+    A distance d becomes ``1 - exp(-d / mean)``, and an affinity a becomes ``1 - a / max``.
+    A signed value s, positive where nodes attract, becomes ``1 / (1 + exp(s / mean |s|))``.
+
+    Examples
+    --------
+    >>> unit_distance("overlap", np.array([0, 20, 80]), "affinity").tolist()
+    [1.0, 0.75, 0.0]
+    """
     if role == "other":
-        raise InputError(f"{name!r} is neither a distance nor an affinity; set it with a role")
+        raise InputError(
+            f"{name!r} is neither a distance nor an affinity; say which with "
+            "graph.set_edge_values(..., role=...)"
+        )
     values = values.astype(np.float64)
     if role == "affinity":
         return 1 - values / (values.max(initial=0) or 1)
-    return -np.expm1(-values / (values.sum() / max(len(values), 1) or 1))
+    if role == "signed":
+        return expit(-values / typical(np.abs(values)))
+    return -np.expm1(-values / typical(values))
+
+
+def fold(own: np.ndarray, total: np.ndarray, weight: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    """Apply the rule to a method's `own` distances, given the sums of `weighted_distances`.
+
+    `scale` is the own distance of nodes that are wholly unlike.
+
+    Examples
+    --------
+    >>> fold(np.array([0.2, 0.2]), total=np.array([3.0, 0]), weight=np.array([3, 0])).tolist()
+    [0.8, 0.2]
+    """
+    return (own + scale * total) / (1 + weight)
+
+
+def weighted_distances(
+    graph: VideoGraph, attributes: Mapping[str, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return, per base edge, the sums of ``w u`` and of ``w`` over the attributes defined there.
+
+    Both add up when regions merge, so a method that merges can `fold` at every level.
+    """
+    total, weights = np.zeros(graph.n_edges), np.zeros(graph.n_edges)
+    for name, weight in attributes.items():
+        if _home(graph, name) is not graph.base:
+            raise InputError(
+                f"{name!r} belongs to a named edge set, and this method reads the base edges only; "
+                'use "spectral" or "msp-mrf"'
+            )
+        attribute = graph.base.attribute(name)
+        defined = graph.base.mask(attribute.kind)
+        total[defined] += weight * unit_distance(name, attribute.values, attribute.role)
+        weights[defined] += weight
+    return total, weights
+
+
+def blend(graph: VideoGraph, own: np.ndarray, attributes: Mapping[str, float]) -> np.ndarray:
+    """`fold` attributes into a distance per base edge that has no top: twice its mean stands in."""
+    return fold(own, *weighted_distances(graph, attributes), scale=2 * typical(own))
+
+
+def blend_term(graph: VideoGraph, own: Term, attributes: Mapping[str, float]) -> Term:
+    """Apply the rule to an affinity on any pairs; attributes of named edge sets add theirs."""
+    terms = [own]
+    for name, weight in attributes.items():
+        edges = _home(graph, name)
+        attribute = edges.attribute(name)
+        affinity = 1 - unit_distance(name, attribute.values, attribute.role)
+        if weight > 0:
+            terms.append(Term(edges.pairs(attribute.kind), affinity, weight))
+    return mean_term(graph.n_nodes, terms) if len(terms) > 1 else own
+
+
+def joined_pairs(n_nodes: int, terms: Sequence[Term]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pairs that any term has, and the row there of each term's pairs in turn."""
+    u, v = np.vstack([np.empty((0, 2), np.int32), *(term.pairs for term in terms)]).T
+    return group_pairs(u, v, n_nodes)
+
+
+def mean_term(n_nodes: int, terms: Sequence[Term]) -> Term:
+    """Return the weighted mean of the terms that each pair has."""
+    pairs, row = joined_pairs(n_nodes, terms)
+    weights = np.repeat([term.weight for term in terms], [len(term.pairs) for term in terms] or 0)
+    affinities = np.concatenate([[], *(term.affinity for term in terms)])
+    return Term(pairs, mean_rows(row, affinities, len(pairs), weights))
+
+
+def _home(graph: VideoGraph, name: str) -> EdgeSet:
+    """Find the edges that hold an attribute; the base edges come first."""
+    homes = {
+        key: edges for edges in (*graph.edge_sets.values(), graph.base) for key in edges.attributes
+    }
+    if name not in homes and name in graph.node_attributes:
+        raise InputError(
+            f"{name!r} is a node attribute, and attributes= takes edge attributes; make one with "
+            f"graph.set_edge_values({name!r}, graph.node_distance({name!r}))"
+        )
+    check_choice("edge attribute", name, homes)
+    return homes[name]
 
 
 def main_distance(graph: VideoGraph, name: str = "distance") -> np.ndarray:
@@ -46,28 +155,6 @@ def main_affinity(graph: VideoGraph, name: str = "affinity") -> np.ndarray:
     if name == "affinity" and name not in graph.edge_attributes:
         return 1 - unit_distance("distance", main_distance(graph), "distance")
     return 1 - unit_distance(name, graph.edge_values(name), graph.base.attribute(name).role)
-
-
-def weighted_distances(
-    graph: VideoGraph, attributes: Mapping[str, float]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return, per base edge, the weighted sum of the attributes defined there, and its weight."""
-    total, weights = np.zeros(graph.n_edges), np.zeros(graph.n_edges)
-    for name, weight in attributes.items():
-        attribute = graph.base.attribute(name)
-        defined = graph.base.mask(attribute.kind)
-        total[defined] += weight * unit_distance(name, attribute.values, attribute.role)
-        weights[defined] += weight
-    return total, weights
-
-
-def blend(graph: VideoGraph, own: np.ndarray, attributes: Mapping[str, float]) -> np.ndarray:
-    """Average a method's own distance with further attributes, brought to the same mean."""
-    if not any(attributes.values()):
-        weighted_distances(graph, attributes)  # A misspelt name is an error at any weight.
-        return own
-    total, weights = weighted_distances(graph, attributes)
-    return (own + total * (2 * own.sum() / max(len(own), 1) or 1)) / (1 + weights)
 
 
 def named_terms(graph: VideoGraph, attributes: Mapping[str, float]) -> list[Term]:

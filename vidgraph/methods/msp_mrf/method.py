@@ -17,7 +17,7 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.gbh import GBH
 from vidgraph.methods.msp_mrf.cues import CUES, mrf_potentials
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.segmenters.contract import Method, check_cues
+from vidgraph.segmenters.contract import Method, check_names
 from vidgraph.segmenters.job import segment
 from vidgraph.segmenters.registry import list_methods
 from vidgraph.segmenters.search import nearest_count
@@ -72,7 +72,7 @@ class MSPMRF(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "cues", check_cues(self.cues, CUES))
+        object.__setattr__(self, "cues", check_names("cue", self.cues, CUES))
         if isinstance(self.data, str):
             check_choice("data", self.data, [name for name in list_methods() if name != "msp-mrf"])
             name = self.data

@@ -12,12 +12,12 @@ from vidgraph.algorithms.grouping import best_rows
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.tree_splitting import split_until_connected
 from vidgraph.algorithms.weibull import WeibullFit, fit_weibull
-from vidgraph.features.geodesic import geodesic_histogram_distance
+from vidgraph.features.geodesic import geodesic_histogram_distance, geodesic_options
 from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.pgp.cues import CUES, Cue, location_distance, pgp_cue
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
+from vidgraph.segmenters.contract import Method, check_names
 from vidgraph.segmenters.terms import linkage_regions, main_distance, unit_distance
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 
@@ -58,7 +58,7 @@ class PGP(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "cues", check_cues(self.cues, CUES))
+        object.__setattr__(self, "cues", check_names("cue", self.cues, CUES))
         geodesic_options(self.geodesic)
         check_count("n_subvolumes", self.n_subvolumes)
         check_choice("fit", self.fit, ("least-squares", "likelihood"))

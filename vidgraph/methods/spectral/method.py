@@ -9,12 +9,12 @@ from scipy.special import expit, logit
 
 from vidgraph.algorithms.grouping import group_pairs, sum_rows
 from vidgraph.algorithms.spectral import cluster, spectral_embedding
-from vidgraph.features.geodesic import geodesic_histogram_distance
+from vidgraph.features.geodesic import geodesic_histogram_distance, geodesic_options
 from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.agglomerative import Agglomerative
 from vidgraph.methods.spectral.cues import AFFINITIES, extended_neighbours, galasso_affinity
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.segmenters.contract import Method, check_cues, geodesic_options
+from vidgraph.segmenters.contract import Method, check_names
 from vidgraph.segmenters.terms import Term, main_affinity, named_terms
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError
@@ -56,7 +56,7 @@ class Spectral(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "cues", check_cues(self.cues, AFFINITIES))
+        object.__setattr__(self, "cues", check_names("cue", self.cues, AFFINITIES))
         geodesic_options(self.geodesic)
         check_count("n_eigenvectors", self.n_eigenvectors)
         check_count("max_nodes", self.max_nodes, 2)
