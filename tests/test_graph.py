@@ -220,7 +220,7 @@ def test_a_replaced_attribute_keeps_its_role_and_clears_the_cache(own_graph):
 
 def test_a_standard_attribute_of_another_shape_is_named(own_graph):
     own_graph.set_node_values("flow", np.zeros((own_graph.n_nodes, 5)))
-    with pytest.raises(vg.InputError, match="'flow' needs rows"):
+    with pytest.raises(vg.InputError, match="'flow' needs finite rows"):
         vg.segment(own_graph)
 
 

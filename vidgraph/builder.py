@@ -141,6 +141,7 @@ def build_graph(
         times=video.times,
         size=video.size,
         fps=video.fps,
+        calibration=video.calibration,
         options=json.dumps(options, default=int),
         origin=json.dumps(video.origin),
         frame_names=np.array([os.fsencode(name) for name in video.frame_names]),

@@ -12,8 +12,14 @@ from vidgraph.support.errors import InputError
 from vidgraph.support.jit import read_only
 
 KINDS = ("spatial", "temporal")
-ROLES = ("distance", "affinity", "other")
+ROLES = ("distance", "affinity", "signed", "other")
 RESERVED = ("node", "source", "target", "kind")
+# The standard attributes that compiled loops read, and trust to be finite.
+MEASURED_ON_NODES = (
+    *("area", "y", "x", "lab", "lab_std", "flow", "contour"),
+    *("lab_histogram", "flow_histogram", "contour_embedding"),
+)
+MEASURED_ON_EDGES = ("length", "overlap", "visible", "boundary", "motion_boundary")
 
 
 def default_role(name: str, otherwise: str) -> str:
@@ -36,6 +42,13 @@ def checked_values(
     return read_only(array)
 
 
+def check_finite(name: str, values: np.ndarray, what: str) -> None:
+    """Refuse NaN and infinity, naming the first node or edge that has one."""
+    if not np.isfinite(values).all():
+        row = np.argwhere(~np.isfinite(values))[0, 0]
+        raise InputError(f"{name!r} must be finite, but is NaN or infinite on {what} {row}")
+
+
 @dataclass(frozen=True, eq=False)
 class EdgeAttribute:
     """Values on the edges of one kind, or on all.
@@ -44,8 +57,9 @@ class EdgeAttribute:
     ----------
     values : ndarray
         One row for each edge that it is defined on.
-    role : {"distance", "affinity", "other"}
-        Whether smaller or larger values mean more alike, or neither.
+    role : {"distance", "affinity", "signed", "other"}
+        A smaller distance or a larger affinity means more alike. A signed value attracts where it
+        is positive, and repels where it is negative.
     kind : {"spatial", "temporal", None}
         None stands for both.
     """
@@ -63,6 +77,12 @@ class EdgeSet:
     pairs : (n_edges, 2) array_like of int
     frame : (n_nodes,) ndarray of int
         Each node's frame. An edge within a frame is spatial; any other is temporal.
+
+    Examples
+    --------
+    >>> edges = EdgeSet([(0, 1), (1, 2)], frame=np.array([0, 0, 1]))
+    >>> len(edges)
+    2
     """
 
     def __init__(self, pairs: ArrayLike, frame: np.ndarray) -> None:
@@ -88,20 +108,42 @@ class EdgeSet:
         return dict(self._attributes)
 
     def mask(self, kind: str | None = None) -> np.ndarray:
-        """Return (n_edges,) bools that mark the edges of `kind`, or all of them."""
+        """Return (n_edges,) bools that mark the edges of `kind`, or all of them.
+
+        Examples
+        --------
+        >>> edges = EdgeSet([(0, 1), (1, 2)], frame=np.array([0, 0, 1]))
+        >>> edges.mask("temporal").tolist()
+        [False, True]
+        """
         if kind is None:
             return np.ones(len(self), bool)
         check_choice("edge kind", kind, KINDS)
         return self._temporal if kind == "temporal" else ~self._temporal
 
     def pairs(self, kind: str | None = None) -> np.ndarray:
-        """Return the (n, 2) ends of the edges of `kind`, or of all."""
+        """Return the (n, 2) ends of the edges of `kind`, or of all.
+
+        Examples
+        --------
+        >>> edges = EdgeSet([(0, 1), (1, 2)], frame=np.array([0, 0, 1]))
+        >>> edges.pairs("spatial").tolist()
+        [[0, 1]]
+        """
         if kind is None:
             return self._pairs
         return read_only(self._pairs.compress(self.mask(kind), axis=0))
 
     def attribute(self, name: str) -> EdgeAttribute:
-        """Return one attribute, or list the real names."""
+        """Return one attribute, or list the real names.
+
+        Examples
+        --------
+        >>> edges = EdgeSet([(0, 1), (1, 2)], frame=np.array([0, 0, 1]))
+        >>> edges.set("gap", [1.0, 2.0])
+        >>> edges.attribute("gap").role
+        'distance'
+        """
         check_choice("edge attribute", name, self._attributes)
         return self._attributes[name]
 
@@ -112,6 +154,13 @@ class EdgeSet:
         ----------
         name : str
         kind : {"spatial", "temporal"}, optional
+
+        Examples
+        --------
+        >>> edges = EdgeSet([(0, 1), (1, 2)], frame=np.array([0, 0, 1]))
+        >>> edges.set("gap", [1.0, 2.0])
+        >>> edges.values("gap", "temporal").tolist()
+        [2.0]
         """
         attribute = self.attribute(name)
         if attribute.kind == kind:
@@ -132,6 +181,13 @@ class EdgeSet:
         ----------
         name, values, role, kind
             As for `VideoGraph.set_edge_values`.
+
+        Examples
+        --------
+        >>> edges = EdgeSet([(0, 1), (1, 2)], frame=np.array([0, 0, 1]))
+        >>> edges.set("shared", [0.8], "affinity", "temporal")
+        >>> edges
+        <EdgeSet: 2 edges; shared>
         """
         if role is None:
             old = self._attributes.get(name)
@@ -139,8 +195,12 @@ class EdgeSet:
         check_choice("role", role, ROLES)
         pairs = self.pairs(kind)
         array = checked_values(name, values, len(pairs), f"{kind} edges" if kind else "edges")
-        if role != "other":
+        if role in ("distance", "affinity"):
             check_weights(array, pairs, name)
+        elif role == "signed" or name in MEASURED_ON_EDGES:
+            check_finite(name, array, "edge")
+        if role == "signed" and array.ndim != 1:
+            raise InputError(f"{name!r} needs one number for each edge, got {array.shape}")
         self.edition += name in self._attributes
         self._attributes[name] = EdgeAttribute(array, role, kind)
 
@@ -153,6 +213,12 @@ class EdgeSet:
         new_id : (n_nodes,) ndarray of int
         frame : ndarray of int
             Each new node's frame.
+
+        Examples
+        --------
+        >>> edges = EdgeSet([(0, 1), (1, 2)], frame=np.array([0, 0, 1]))
+        >>> edges.select(edges.mask(), np.array([-1, 0, 1]), np.array([0, 1])).pairs().tolist()
+        [[0, 1]]
         """
         pairs = new_id[self._pairs]
         keep = keep & (pairs[:, 0] >= 0) & (pairs[:, 1] >= 0)

@@ -1,10 +1,9 @@
-"""`VideoGraph`: topology and attributes as plain arrays."""
+"""`VideoGraph`: a `Structure` with its ways in and out."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,23 +11,20 @@ from numpy.typing import ArrayLike
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.histograms import pair_distances
 from vidgraph.graph import exchange, graphml, pooling, storage, tables
-from vidgraph.graph.attributes import EdgeAttribute, EdgeSet, checked_values
-from vidgraph.graph.pixels import Pixels
+from vidgraph.graph.attributes import checked_values
+from vidgraph.graph.structure import Structure
 from vidgraph.support import limits
-from vidgraph.support.checks import check_choice, check_count, check_number
+from vidgraph.support.checks import check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
-from vidgraph.support.jit import read_only
 
 if TYPE_CHECKING:
     import igraph
     import networkx
     from scipy.sparse import csr_array
 
-Value = TypeVar("Value")
 
-
-class VideoGraph:
+class VideoGraph(Structure):
     """Superpixels as nodes, joined within frames (spatial edges) and across them (temporal).
 
     Make one with `build_graph`, `load_graph` or `VideoGraph.from_edges`. Arrays are handed out
@@ -38,18 +34,13 @@ class VideoGraph:
     ----------
     base : EdgeSet
         The spatial and temporal edges.
-    """
 
-    def __init__(self, frame: ArrayLike, edges: ArrayLike, pixels: Pixels | None = None) -> None:
-        frames = np.asarray(frame)
-        if frames.ndim != 1 or not frames.size or frames.dtype.kind not in "iu" or frames.min() < 0:
-            raise InputError("a graph needs at least one node, each with a frame number from 0")
-        self._nodes = {"frame": read_only(frames.astype(np.int32))}
-        self._pixels = pixels
-        self._edge_sets: dict[str, EdgeSet] = {}
-        self._cache: dict[Hashable, Any] = {}
-        self._cache_edition = 0
-        self.base = EdgeSet(edges, self.frame)
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], frame=[0, 0, 1], distance=[0.5, 2.0])
+    >>> chain
+    <VideoGraph: 3 nodes in 2 frames, 1 spatial and 1 temporal edges>
+    """
 
     @classmethod
     def from_edges(
@@ -104,148 +95,26 @@ class VideoGraph:
         -------
         VideoGraph
             With no pixels.
+
+        Examples
+        --------
+        >>> import networkx
+        >>> VideoGraph.from_networkx(networkx.path_graph(3)).edges.tolist()
+        [[0, 1], [1, 2]]
         """
         return exchange.from_networkx(cls, graph, roles or {})
 
     @classmethod
     def from_igraph(cls, graph: igraph.Graph, roles: Mapping[str, str] | None = None) -> VideoGraph:
-        """Convert an igraph graph; see `from_networkx`."""
+        """Convert an igraph graph; see `from_networkx`.
+
+        Examples
+        --------
+        >>> import igraph
+        >>> VideoGraph.from_igraph(igraph.Graph.Ring(4)).n_edges
+        4
+        """
         return exchange.from_igraph(cls, graph, roles or {})
-
-    @property
-    def n_nodes(self) -> int:
-        """The number of nodes."""
-        return len(self.frame)
-
-    @property
-    def n_edges(self) -> int:
-        """The number of base edges."""
-        return len(self.base)
-
-    @property
-    def n_frames(self) -> int:
-        """The number of frames."""
-        return int(self.frame.max()) + 1 if self._pixels is None else len(self._pixels)
-
-    @property
-    def frame(self) -> np.ndarray:
-        """(n_nodes,) each node's frame, from 0."""
-        return self._nodes["frame"]
-
-    @property
-    def edges(self) -> np.ndarray:
-        """(n_edges, 2) ends of the base edges."""
-        return self.base.pairs()
-
-    @property
-    def has_pixels(self) -> bool:
-        """Whether the graph was built from a video."""
-        return self._pixels is not None
-
-    @property
-    def pixels(self) -> Pixels:
-        """The frames, node map, contours and flows of a built graph."""
-        if self._pixels is None:
-            raise InputError("this needs a graph built from a video; this one has no pixels")
-        return self._pixels
-
-    @property
-    def source_path(self) -> Path | None:
-        """The file or folder that the graph was built or loaded from, if any."""
-        return None if self._pixels is None else self._pixels.path
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """(T, H, W) of the video."""
-        return (self.n_frames, *self.pixels.size)
-
-    @property
-    def node_attributes(self) -> dict[str, np.ndarray]:
-        """The node attributes by name."""
-        return dict(self._nodes)
-
-    @property
-    def edge_attributes(self) -> dict[str, EdgeAttribute]:
-        """The base edges' attributes by name, each with its role and kind."""
-        return self.base.attributes
-
-    @property
-    def edge_sets(self) -> dict[str, EdgeSet]:
-        """Other neighbourhoods by name. They are outside `n_edges` and the exports."""
-        return dict(self._edge_sets)
-
-    def node_values(self, name: str) -> np.ndarray:
-        """Return a node attribute, with one row per node."""
-        check_choice("node attribute", name, self._nodes)
-        return self._nodes[name]
-
-    def set_node_values(self, name: str, values: ArrayLike) -> None:
-        """Add or replace a node attribute, with one row of numbers per node.
-
-        Parameters
-        ----------
-        name : str
-        values : (n_nodes, ...) array_like
-        """
-        if name == "frame":
-            raise InputError("'frame' cannot be replaced: it decides which edges are temporal")
-        if name in self._nodes:
-            self._cache.clear()
-        self._nodes[name] = checked_values(name, values, self.n_nodes, "nodes")
-
-    def edges_of(self, kind: str | None) -> np.ndarray:
-        """Return the (n, 2) ends of the "spatial" or the "temporal" edges."""
-        return self.base.pairs(kind)
-
-    def edge_values(self, name: str, kind: str | None = None) -> np.ndarray:
-        """Return an edge attribute on `edges`, or on ``edges_of(kind)``.
-
-        Asking for it on edges where it is not defined is an error.
-
-        Parameters
-        ----------
-        name : str
-        kind : {"spatial", "temporal"}, optional
-
-        Returns
-        -------
-        values : (n, ...) ndarray
-            One row for each edge of `kind`.
-        """
-        return self.base.values(name, kind)
-
-    def set_edge_values(
-        self, name: str, values: ArrayLike, *, role: str | None = None, kind: str | None = None
-    ) -> None:
-        """Add or replace an edge attribute.
-
-        Parameters
-        ----------
-        name : str
-        values : array_like
-            One row for each of `edges`, or of ``edges_of(kind)``.
-        role : {"distance", "affinity", "other"}, optional
-            By default a replaced attribute keeps its role, and a new one is a distance unless it
-            is named ``affinity``. Distances and affinities are single numbers, finite and not
-            negative.
-        kind : {"spatial", "temporal"}, optional
-        """
-        self.base.set(name, values, role, kind)
-
-    def add_edge_set(self, name: str, edges: EdgeSet | ArrayLike) -> EdgeSet:
-        """Store another neighbourhood, given as an `EdgeSet` or as (n, 2) pairs, and return it.
-
-        Parameters
-        ----------
-        name : str
-        edges : EdgeSet or (n, 2) array_like of int
-        """
-        given = edges if isinstance(edges, EdgeSet) else EdgeSet(edges, self.frame)
-        own = EdgeSet(given.pairs(), self.frame)
-        for key, attribute in given.attributes.items():
-            own.set(key, attribute.values, attribute.role, attribute.kind)
-        self._edge_sets[str(name)] = own
-        return own
 
     def node_distance(self, values: str | ArrayLike, metric: str = "euclidean") -> np.ndarray:
         """Turn node values into a distance on each base edge.
@@ -259,34 +128,13 @@ class VideoGraph:
         Returns
         -------
         distances : (n_edges,) ndarray of float
+
+        Examples
+        --------
+        >>> VideoGraph.from_edges([(0, 1), (1, 2)]).node_distance([0, 3, 4]).tolist()
+        [3.0, 1.0]
         """
         return pair_distances(self._per_node(values), self.edges, metric)
-
-    def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Return ``compute()``, remembered under `key` until an attribute is replaced.
-
-        Parameters
-        ----------
-        key : hashable
-            It names the feature and its options.
-        compute : callable
-        """
-        if self._cache_edition != self.base.edition:
-            self._cache, self._cache_edition = {}, self.base.edition
-        if key not in self._cache:
-            value = compute()
-            self._cache[key] = read_only(value) if isinstance(value, np.ndarray) else value
-        return self._cache[key]
-
-    def nodes_in(self, frame: int) -> np.ndarray:
-        """Return the nodes of one frame, in rising order."""
-        check_count("frame", frame, 0, self.n_frames - 1)
-
-        def split() -> list[np.ndarray]:
-            ends = np.bincount(self.frame, minlength=self.n_frames).cumsum()
-            return np.split(read_only(self.frame.argsort(kind="stable")), ends[:-1])
-
-        return self.cached("nodes by frame", split)[frame]
 
     def node_at(self, frame: int, y: float, x: float) -> int:
         """Return the node at a pixel of the video, or -1 if that pixel is left out.
@@ -296,6 +144,13 @@ class VideoGraph:
         frame : int
         y, x : float
             In the video's pixels, from the top left.
+
+        Examples
+        --------
+        >>> import vidgraph as vg
+        >>> graph = vg.build_graph(vg.sample_clip(2, (24, 32)), 10)
+        >>> graph.node_at(0, y=0, x=0) in graph.nodes_in(0)
+        True
         """
         check_number("y", y, 0, self.shape[1] - 1)
         check_number("x", x, 0, self.shape[2] - 1)
@@ -316,6 +171,13 @@ class VideoGraph:
         Returns
         -------
         painted : (T, H, W, ...) ndarray, or (H, W, ...) for one frame
+
+        Examples
+        --------
+        >>> import vidgraph as vg
+        >>> graph = vg.build_graph(vg.sample_clip(2, (24, 32)), 10)
+        >>> graph.paint("lab", frame=0).shape
+        (24, 32, 3)
         """
         return pooling.paint(self, self._per_node(values), frame, fill)
 
@@ -331,6 +193,13 @@ class VideoGraph:
         -------
         means : (n, ...) ndarray of float
             One row per node, or per row of ``edges_of("spatial")``.
+
+        Examples
+        --------
+        >>> import vidgraph as vg
+        >>> graph = vg.build_graph(vg.sample_clip(2, (24, 32)), 10)
+        >>> bool((graph.pool(np.ones(graph.shape)) == 1).all())
+        True
         """
         return pooling.pool(self, np.asarray(array), onto)
 
@@ -343,6 +212,12 @@ class VideoGraph:
         ----------
         frames : int or range, optional
         kind : {"spatial", "temporal"}, optional
+
+        Examples
+        --------
+        >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], frame=[0, 0, 1], distance=[0.5, 2.0])
+        >>> chain.subgraph(0).edge_values("distance").tolist()
+        [0.5]
         """
         if not isinstance(frames, range):
             if frames is not None:
@@ -365,11 +240,23 @@ class VideoGraph:
         return part
 
     def node_table(self) -> dict[str, np.ndarray]:
-        """Return columns for ``pandas.DataFrame``; a vector ``lab`` becomes ``lab_0`` and so on."""
+        """Return columns for ``pandas.DataFrame``; a vector ``lab`` becomes ``lab_0`` and so on.
+
+        Examples
+        --------
+        >>> list(VideoGraph.from_edges([(0, 1)]).node_table())
+        ['node', 'frame']
+        """
         return tables.node_table(self)
 
     def edge_table(self) -> dict[str, np.ndarray]:
-        """Return columns for ``pandas.DataFrame``; NaN marks edges that lack an attribute."""
+        """Return columns for ``pandas.DataFrame``; NaN marks edges that lack an attribute.
+
+        Examples
+        --------
+        >>> list(VideoGraph.from_edges([(0, 1)], distance=[0.5]).edge_table())
+        ['source', 'target', 'kind', 'distance']
+        """
         return tables.edge_table(self)
 
     def to_scipy(self, attribute: str | None = "affinity", kind: str | None = None) -> csr_array:
@@ -383,6 +270,11 @@ class VideoGraph:
         Returns
         -------
         matrix : (n_nodes, n_nodes) csr_array
+
+        Examples
+        --------
+        >>> VideoGraph.from_edges([(0, 1)], affinity=[0.5]).to_scipy().toarray().tolist()
+        [[0.0, 0.5], [0.5, 0.0]]
         """
         values = None if attribute is None else self.edge_values(attribute, kind)
         return adjacency(self.n_nodes, self.edges_of(kind), values)
@@ -391,11 +283,22 @@ class VideoGraph:
         """Return a networkx graph with the columns of the tables as attributes.
 
         With `directed`, temporal edges run forward in time and spatial edges run both ways.
+
+        Examples
+        --------
+        >>> VideoGraph.from_edges([(0, 1)], distance=[0.5]).to_networkx().edges[0, 1]
+        {'kind': 'spatial', 'distance': 0.5}
         """
         return exchange.to_networkx(self, directed)
 
     def to_igraph(self, directed: bool = False) -> igraph.Graph:
-        """Return an igraph graph; see `to_networkx`."""
+        """Return an igraph graph; see `to_networkx`.
+
+        Examples
+        --------
+        >>> VideoGraph.from_edges([(0, 1)], distance=[0.5]).to_igraph().es["distance"]
+        [0.5]
+        """
         return exchange.to_igraph(self, directed)
 
     def to_graphml(self, path: PathLike, directed: bool = False) -> None:
@@ -406,11 +309,24 @@ class VideoGraph:
         path : path
         directed : bool
             As for `to_networkx`.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     VideoGraph.from_edges([(0, 1)]).to_graphml(f"{folder}/pair.graphml")
         """
         graphml.write_graphml(self, path, directed)
 
     def save(self, path: PathLike) -> None:
-        """Write the graph, pixels included, to one HDF5 file that `load_graph` reads."""
+        """Write the graph, pixels included, to one HDF5 file that `load_graph` reads.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     VideoGraph.from_edges([(0, 1)]).save(f"{folder}/pair.h5")
+        """
         storage.save(self, path)
 
     def _per_node(self, values: str | ArrayLike) -> np.ndarray:
@@ -430,5 +346,14 @@ class VideoGraph:
 
 
 def load_graph(path: PathLike) -> VideoGraph:
-    """Read a graph that `VideoGraph.save` wrote."""
+    """Read a graph that `VideoGraph.save` wrote, or the region graph of a ``.h5`` result.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     VideoGraph.from_edges([(0, 1)]).save(f"{folder}/pair.h5")
+    ...     load_graph(f"{folder}/pair.h5").n_edges
+    1
+    """
     return storage.load(VideoGraph, path)

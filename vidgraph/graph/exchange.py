@@ -15,6 +15,7 @@ import numpy as np
 
 from vidgraph.graph import tables
 from vidgraph.graph.attributes import KINDS, RESERVED, default_role
+from vidgraph.graph.structure import Graph, Structure
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
 
@@ -22,14 +23,12 @@ if TYPE_CHECKING:
     import igraph
     import networkx
 
-    from vidgraph.graph.core import VideoGraph
-
 NOTE = "vidgraph"
 FORMAT_VERSION = 1
 Columns = dict[str, list]
 
 
-def note_of(graph: VideoGraph) -> str:
+def note_of(graph: Structure) -> str:
     """Describe the attributes, as JSON."""
     nodes = {name: [v.shape[1:], v.dtype.str] for name, v in graph.node_attributes.items()}
     edges = {
@@ -39,12 +38,12 @@ def note_of(graph: VideoGraph) -> str:
     return json.dumps({"format_version": FORMAT_VERSION, "nodes": nodes, "edges": edges})
 
 
-def node_columns_of(graph: VideoGraph) -> Columns:
+def node_columns_of(graph: Structure) -> Columns:
     """Return the node attributes as lists of scalars."""
     return {name: column.tolist() for name, column in tables.flatten(graph.node_attributes).items()}
 
 
-def edge_columns_of(graph: VideoGraph, directed: bool) -> tuple[list, Columns]:
+def edge_columns_of(graph: Structure, directed: bool) -> tuple[list, Columns]:
     """Return the pairs and their columns, with None where an attribute is not defined."""
     pairs, rows = graph.edges, np.arange(graph.n_edges)
     if directed:
@@ -71,7 +70,7 @@ def _records(columns: Columns) -> list[dict]:
     ]
 
 
-def to_networkx(graph: VideoGraph, directed: bool) -> networkx.Graph:
+def to_networkx(graph: Structure, directed: bool) -> networkx.Graph:
     """See `VideoGraph.to_networkx`."""
     import networkx
 
@@ -85,7 +84,7 @@ def to_networkx(graph: VideoGraph, directed: bool) -> networkx.Graph:
     return result
 
 
-def to_igraph(graph: VideoGraph, directed: bool) -> igraph.Graph:
+def to_igraph(graph: Structure, directed: bool) -> igraph.Graph:
     """See `VideoGraph.to_igraph`."""
     import igraph
 
@@ -95,9 +94,7 @@ def to_igraph(graph: VideoGraph, directed: bool) -> igraph.Graph:
     )
 
 
-def from_networkx(
-    cls: type[VideoGraph], graph: networkx.Graph, roles: Mapping[str, str]
-) -> VideoGraph:
+def from_networkx(cls: type[Graph], graph: networkx.Graph, roles: Mapping[str, str]) -> Graph:
     """See `VideoGraph.from_networkx`."""
     # GraphML turns node numbers into text.
     by_name = {str(node): data for node, data in graph.nodes(data=True)}
@@ -121,7 +118,7 @@ def from_networkx(
     )
 
 
-def from_igraph(cls: type[VideoGraph], graph: igraph.Graph, roles: Mapping[str, str]) -> VideoGraph:
+def from_igraph(cls: type[Graph], graph: igraph.Graph, roles: Mapping[str, str]) -> Graph:
     """See `VideoGraph.from_igraph`."""
     return _assemble(
         cls,
@@ -162,7 +159,7 @@ def _complete(name: str, values: np.ndarray, dtype: str | None) -> np.ndarray:
 
 
 def _assemble(
-    cls: type[VideoGraph],
+    cls: type[Graph],
     n_nodes: int,
     node_columns: Columns,
     edges: list,
@@ -170,7 +167,7 @@ def _assemble(
     note: str | None,
     directed: bool,
     roles: Mapping[str, str],
-) -> VideoGraph:
+) -> Graph:
     described = json.loads(note) if note else {"nodes": {}, "edges": {}}
     nodes = {
         name: _complete(name, values, described["nodes"].get(name, [None, None])[1])

@@ -8,13 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from html import escape
-from typing import TYPE_CHECKING
 
 from vidgraph.graph.exchange import NOTE, Columns, edge_columns_of, node_columns_of, note_of
+from vidgraph.graph.structure import Structure
 from vidgraph.support.files import PathLike, atomic
-
-if TYPE_CHECKING:
-    from vidgraph.graph.core import VideoGraph
 
 _TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
@@ -36,7 +33,7 @@ def _data(scope: str, columns: Columns) -> Iterator[str]:
     return map("".join, zip(*(cells(*each) for each in enumerate(columns.values())), strict=True))
 
 
-def write_graphml(graph: VideoGraph, path: PathLike, directed: bool) -> None:
+def write_graphml(graph: Structure, path: PathLike, directed: bool) -> None:
     """See `VideoGraph.to_graphml`."""
     nodes, (pairs, edges) = node_columns_of(graph), edge_columns_of(graph, directed)
     if "affinity" in edges:

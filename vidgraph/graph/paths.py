@@ -68,6 +68,12 @@ def shortest_path(
     source, target : int
     weight, metric, kind
         As for `distances_from`.
+
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], distance=[2, 3])
+    >>> shortest_path(chain, 0, 2).tolist()
+    [0, 1, 2]
     """
     check_count("target", target, 0, graph.n_nodes - 1)
     lengths, previous = paths.search(graph.n_nodes, *_weighted(graph, weight, kind), source, metric)
@@ -97,6 +103,12 @@ def frame_distances(
     -------
     distances : (n, n) ndarray of float
         Rows and columns follow ``graph.nodes_in(frame)``.
+
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], distance=[2, 3])
+    >>> frame_distances(chain, 0)[2].tolist()
+    [5.0, 3.0, 0.0]
     """
     nodes = graph.nodes_in(frame)
 

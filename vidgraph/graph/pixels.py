@@ -1,17 +1,19 @@
 """The pixels that a built graph owns."""
 
-from dataclasses import dataclass, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vidgraph.support.jit import read_only
+from vidgraph.algorithms.grouping import run_lengths
+from vidgraph.graph.footage import Footage
 from vidgraph.video.pixels import to_rgb
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Pixels:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Pixels(Footage):
     """Frames and cues at the working size (h, w), and the way back to the video's size.
+
+    It has the attributes of `Footage` too.
 
     Attributes
     ----------
@@ -30,19 +32,6 @@ class Pixels:
         The node map at the video's size as (node, length) rows; empty if the sizes are equal.
     run_starts : (T + 1,) ndarray of int
         Each frame's first row in `runs`.
-    frame_numbers, times : (T,) ndarray
-        Each frame's number in the source, and its time in seconds.
-    size : (int, int)
-        The video's height and width.
-    fps : float
-    options : str
-        The arguments of `build_graph`, as JSON.
-    origin : str
-        `Video.origin`, as JSON.
-    frame_names : (T,) ndarray of bytes
-        `Video.frame_names`.
-    path : Path or None
-        The source, which no output may replace. It is not saved.
     """
 
     frames: np.ndarray
@@ -54,22 +43,6 @@ class Pixels:
     linked: np.ndarray
     runs: np.ndarray
     run_starts: np.ndarray
-    frame_numbers: np.ndarray
-    times: np.ndarray
-    size: tuple[int, ...]
-    fps: float
-    options: str
-    origin: str
-    frame_names: np.ndarray
-    path: Path | None = None
-
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            if isinstance(value := getattr(self, field.name), np.ndarray):
-                object.__setattr__(self, field.name, read_only(value))
-
-    def __len__(self) -> int:
-        return len(self.node_map)
 
     @property
     def working_size(self) -> tuple[int, ...]:
@@ -93,6 +66,12 @@ class Pixels:
             return -self.backward[t - 1]
         return np.zeros((*self.working_size, 2), np.float32)
 
+    def node_runs(self, t: int) -> np.ndarray:
+        """Return frame `t`'s node map at the video's size, as (node, length) rows."""
+        if self.size == self.working_size:
+            return np.column_stack(run_lengths(self.node_map[t]))
+        return self.runs[self.run_starts[t] : self.run_starts[t + 1]]
+
     def paint(self, table: np.ndarray, t: int, first: int = 0) -> np.ndarray:
         """Return ``table[node - first]`` for each pixel of frame `t`, at the video's size.
 
@@ -100,7 +79,7 @@ class Pixels:
         """
         if self.size == self.working_size:
             return table.take(np.maximum(self.node_map[t] - first, -1), axis=0)
-        nodes, lengths = self.runs[self.run_starts[t] : self.run_starts[t + 1]].T
+        nodes, lengths = self.node_runs(t).T
         return (
             table[np.maximum(nodes - first, -1)]
             .repeat(lengths, axis=0)

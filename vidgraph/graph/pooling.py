@@ -1,26 +1,22 @@
 """From pixels to nodes and boundaries, and back."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from vidgraph.algorithms.grouping import group_pairs, mean_rows
 from vidgraph.cues.superpixels import borders
+from vidgraph.graph.structure import Structure
 from vidgraph.support import limits
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread
 from vidgraph.video.pixels import resize
 
-if TYPE_CHECKING:
-    from vidgraph.graph.core import VideoGraph
 
-
-def paint(graph: VideoGraph, values: np.ndarray, frame: int | None, fill: Any) -> np.ndarray:
+def paint(graph: Structure, values: np.ndarray, frame: int | None, fill: Any) -> np.ndarray:
     """See `VideoGraph.paint`."""
     filler = np.full(
         (1, *values.shape[1:]),
@@ -39,7 +35,7 @@ def paint(graph: VideoGraph, values: np.ndarray, frame: int | None, fill: Any) -
     return painted
 
 
-def pool(graph: VideoGraph, array: np.ndarray, onto: str) -> np.ndarray:
+def pool(graph: Structure, array: np.ndarray, onto: str) -> np.ndarray:
     """See `VideoGraph.pool`."""
     check_choice("onto", onto, ("nodes", "boundaries"))
     if array.shape[:3] != graph.shape or array.ndim > 4 or array.dtype.kind not in "biuf":
@@ -58,28 +54,26 @@ def pool(graph: VideoGraph, array: np.ndarray, onto: str) -> np.ndarray:
     return np.concatenate(spread(pool_frame, range(graph.n_frames)))
 
 
-def first_nodes(graph: VideoGraph) -> np.ndarray:
+def first_nodes(graph: Structure) -> np.ndarray:
     """Return (T + 1,) offsets: a built graph numbers its nodes frame by frame."""
     return graph.cached(
         "first nodes", lambda: np.searchsorted(graph.frame, np.arange(graph.n_frames + 1))
     )
 
 
-def local_map(graph: VideoGraph, t: int) -> tuple[np.ndarray, int]:
+def local_map(graph: Structure, t: int) -> tuple[np.ndarray, int]:
     """Return frame `t`'s working-size node map, numbered from 0, and its node count."""
     first, end = first_nodes(graph)[t : t + 2].tolist()
     return np.maximum(graph.pixels.node_map[t] - first, -1), end - first
 
 
-def per_node(
-    graph: VideoGraph, compute: Callable[[int, np.ndarray, int], np.ndarray]
-) -> np.ndarray:
+def per_node(graph: Structure, compute: Callable[[int, np.ndarray, int], np.ndarray]) -> np.ndarray:
     """Stack ``compute(t, local node map, node count)`` over the frames."""
     return np.concatenate(spread(lambda t: compute(t, *local_map(graph, t)), range(graph.n_frames)))
 
 
 def pool_boundaries(
-    graph: VideoGraph,
+    graph: Structure,
     image_at: Callable[[int], np.ndarray],
     combine: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda a, b: (a + b) / 2,
 ) -> np.ndarray:

@@ -1,17 +1,13 @@
 """A graph's attributes as flat columns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from vidgraph.graph.structure import Structure
 from vidgraph.support.errors import InputError
-
-if TYPE_CHECKING:
-    from vidgraph.graph.core import VideoGraph
 
 Table = dict[str, np.ndarray]
 
@@ -32,12 +28,12 @@ def flatten(attributes: Mapping[str, np.ndarray]) -> Table:
     return table
 
 
-def node_table(graph: VideoGraph) -> Table:
+def node_table(graph: Structure) -> Table:
     """See `VideoGraph.node_table`."""
     return flatten({"node": np.arange(graph.n_nodes), **graph.node_attributes})
 
 
-def edge_table(graph: VideoGraph) -> Table:
+def edge_table(graph: Structure) -> Table:
     """See `VideoGraph.edge_table`."""
     columns = {
         "source": graph.edges[:, 0],
@@ -52,7 +48,7 @@ def edge_table(graph: VideoGraph) -> Table:
     return flatten(columns)
 
 
-def attribute_table(graph: VideoGraph) -> dict[str, list]:
+def attribute_table(graph: Structure) -> dict[str, list]:
     """List every attribute with where it lives, its role and its shape."""
     rows = [(name, "nodes", "", values.shape) for name, values in graph.node_attributes.items()]
     rows += [

@@ -15,7 +15,8 @@ import tifffile
 from PIL import Image
 
 from vidgraph.graph.core import VideoGraph
-from vidgraph.graph.storage import new_hdf5, write_graph
+from vidgraph.graph.hdf5 import new_hdf5
+from vidgraph.graph.storage import write_graph
 from vidgraph.results.overlay import palette, result_pictures
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.results.summaries import segment_table
