@@ -21,8 +21,6 @@ N_SUPERPIXELS = 600
 class ObjectMasks(Segmentation):
     """The result of `propagate`. Its ids are the prompts' own, and 0 is the background."""
 
-    own_ids = True
-
     def correct(self, masks: Mapping[int, Any] | None = None, **prompts: Any) -> "ObjectMasks":
         """Propagate again with further prompts, given as to `propagate`, on the same graph.
 
@@ -84,4 +82,4 @@ def _propagate(graph: VideoGraph, seeds: np.ndarray) -> ObjectMasks:
     ids = np.union1d(seeds[seeds > 0], 0)
     marks = np.where(seeds == UNMARKED, UNMARKED, ids.searchsorted(seeds))
     labels = follow_objects(graph, marks, load_perceptron("vidgraph.objects", "object_score.npz"))
-    return ObjectMasks(graph, ids[labels], details={"seeds": seeds})
+    return ObjectMasks(graph, ids[labels], background=0, details={"seeds": seeds})

@@ -18,8 +18,8 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.hdf5 import new_hdf5
 from vidgraph.graph.storage import write_graph
 from vidgraph.results.overlay import palette, result_pictures
+from vidgraph.results.pieces import segment_table
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.results.summaries import segment_table
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import NativeOutput, PathLike, atomic, check_output, reading
 from vidgraph.support.parallel import stream, track
@@ -221,7 +221,7 @@ def write_result(result: Segmentation, path: PathLike, video: VideoLike | None =
     pixels = graph.pixels
     labels = LabelStream(
         shape=graph.shape,
-        largest_id=int(result.labels.max()),
+        largest_id=int(result.ids.max(initial=0)),
         fps=pixels.fps,
         frame_names=source.frame_names if source else list(map(os.fsdecode, pixels.frame_names)),
         record=make_record(

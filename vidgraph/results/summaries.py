@@ -1,92 +1,108 @@
-"""Tables and region graphs of labelled nodes."""
+"""The sums behind segment tables and region graphs.
 
-from dataclasses import dataclass
+They are `Regions` whose node columns are ``volume``, ``first_*`` and ``last_*`` frames, and sums
+weighted by volume. The edge columns are ``contact``, and sums weighted by it.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 
-from vidgraph.algorithms.grouping import group_pairs, mean_rows, sum_rows
+from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.algorithms.regions import Regions, add_rows, table
 from vidgraph.features.standard import contact, sizes
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.footage import Footage
+from vidgraph.graph.runs import moments
 from vidgraph.graph.tables import Table, flatten
 
-_AVERAGED = ("y", "x", "lab", "channels", "flow")
+AVERAGED = ("y", "x", "lab", "channels", "flow")
 
 
-@dataclass(frozen=True, eq=False)
-class Pieces:
-    """Nodes and edges in a form that can be grouped into regions, and grouped again.
-
-    Node columns are ``volume``, ``first_*`` and ``last_*`` extremes, and volume-weighted means.
-    Edge columns are ``contact`` and contact-weighted means.
-    """
-
-    nodes: Table
-    pairs: np.ndarray
-    edges: Table
-
-
-def as_pieces(graph: VideoGraph) -> Pieces:
-    """Describe a graph's nodes as pieces of regions."""
-    known = graph.node_attributes
+def node_sums(graph: VideoGraph) -> Regions:
+    """Return every node of a graph as a region."""
+    known, volume, touch = graph.node_attributes, sizes(graph), contact(graph)
     nodes = {}
     for name in ("frame", "source_frame"):
         if name in known:
             nodes[f"first_{name}"] = nodes[f"last_{name}"] = known[name]
-    nodes["volume"] = sizes(graph)
-    nodes |= {name: known[name] for name in _AVERAGED if name in known}
-    edges = {"contact": contact(graph)}
+    nodes["volume"] = volume
+    nodes |= {name: (known[name].T * volume).T for name in AVERAGED if name in known}
+    edges = {"contact": touch}
     for name in ("distance", "affinity"):
-        if name in graph.edge_attributes and not graph.edge_attributes[name].kind:
-            edges[name] = graph.edge_values(name)
-    return Pieces(nodes, graph.edges, edges)
+        attribute = graph.edge_attributes.get(name)
+        if attribute and attribute.role == name and not attribute.kind:
+            edges[name] = attribute.values * touch
+    return Regions(graph.edges, table(**nodes), table(**edges))
 
 
-def group_pieces(pieces: Pieces, labels: np.ndarray) -> Pieces:
-    """Join the pieces that share a label, and name it ``segment``; label 0 is left out."""
-    ids = np.unique(labels[labels > 0])
-    group, n = np.where(labels > 0, np.searchsorted(ids, labels), -1), len(ids)
-    nodes, counted = {"segment": ids}, (group >= 0) & (pieces.nodes["volume"] > 0)
-    for name, values in pieces.nodes.items():
-        if name.startswith(("first_", "last_")):
-            extreme, start = (np.minimum, values.max()) if "first" in name else (np.maximum, 0)
-            nodes[name] = np.full(n, start, values.dtype)
-            extreme.at(nodes[name], group[counted], values[counted])
-        elif name == "volume":
-            nodes[name] = sum_rows(group, values, n).round().astype(np.int64)
-        elif name != "segment":
-            nodes[name] = mean_rows(group, values, n, pieces.nodes["volume"])
-    pairs, border = group_pairs(group[pieces.pairs[:, 0]], group[pieces.pairs[:, 1]], n)
-    touch = pieces.edges["contact"]
-    edges = {name: mean_rows(border, v, len(pairs), touch) for name, v in pieces.edges.items()}
-    return Pieces(nodes, pairs, edges | {"contact": sum_rows(border, touch, len(pairs))})
+def merge_blocks(blocks: Iterable[Regions], group: np.ndarray) -> Regions:
+    """Return `Regions.merged` of a table that comes in blocks, holding one at a time.
+
+    The blocks' nodes follow one another, and their pairs number the nodes of the whole table.
+    """
+    pieces, names, first = [], [], 0
+    for block in blocks:
+        own, ends = group[first : first + len(block)], group[block.pairs]
+        first += len(block)
+        met, local = np.unique(np.append(own, ends), return_inverse=True)
+        nodes = add_rows(local[: len(own)], block.nodes, len(met))
+        piece = Regions(local[len(own) :].reshape(-1, 2), nodes, block.edges)
+        pieces.append(piece.merged(np.arange(len(met))))  # This adds up repeated pairs.
+        names.append(met)
+    return Regions.stacked(pieces).merged(np.concatenate(names))
 
 
-def region_graph(pieces: Pieces, labels: np.ndarray) -> VideoGraph:
-    """See `Segmentation.region_graph`."""
-    regions = group_pieces(pieces, labels)
-    graph = VideoGraph(np.zeros(len(regions.nodes["segment"]), int), regions.pairs)
-    for name, values in regions.nodes.items():
+def _means(rows: np.ndarray, weight: str) -> Table:
+    columns = {}
+    for name in rows.dtype.names or ():
+        if name == "volume" or name.startswith(("first_", "last_")):
+            columns[name] = rows[name].round().astype(np.int64)
+        else:
+            columns[name] = rows[name] if name == weight else (rows[name].T / rows[weight]).T
+    return columns
+
+
+def region_graph(regions: Regions, ids: np.ndarray) -> VideoGraph:
+    """Return the graph whose node i is region i, with ``segment`` ``ids[i]``."""
+    graph = VideoGraph(np.zeros(len(regions), int), regions.pairs)
+    for name, values in {"segment": ids, **_means(regions.nodes, "volume")}.items():
         graph.set_node_values(name, values)
-    for name, values in regions.edges.items():
+    for name, values in _means(regions.edges, "contact").items():
         graph.set_edge_values(name, values, role="other" if name == "contact" else name)
     return graph
 
 
-def segment_table(regions: VideoGraph) -> Table:
-    """Return the segment table of a region graph."""
-    left_out = ("frame", "y", "x", "flow")
-    return flatten({k: v for k, v in regions.node_attributes.items() if k not in left_out})
+def segment_table(regions: Regions, ids: np.ndarray) -> Table:
+    """See `Segmentation.segment_table`."""
+    columns = {"segment": ids, **_means(regions.nodes, "volume")}
+    return flatten({k: v for k, v in columns.items() if k not in ("y", "x", "flow")})
 
 
-def position_table(graph: VideoGraph, labels: np.ndarray) -> Table:
-    """See `Segmentation.position_table`."""
-    nodes = np.flatnonzero(labels > 0)
-    keys = labels[nodes].astype(np.int64) * graph.n_frames + graph.frame[nodes]
+def painted_positions(footage: Footage, runs: Iterable[np.ndarray]) -> Table:
+    """Return `Segmentation.position_table`, measured on each frame's runs of ids."""
+    ids, sums = [], []
+    for frame in runs:
+        present, row = np.unique(frame[:, 0], return_inverse=True)
+        ids.append(present)
+        sums.append(sum_rows(row, moments(frame[:, 1], footage.size[1]), len(present)))
+    t = np.arange(len(ids), dtype=np.int32).repeat(list(map(len, ids)))
+    when = {"frame": t, "source_frame": footage.frame_numbers[t], "time": footage.times[t]}
+    area, y, x = np.vstack(sums).T
+    return _positions(np.concatenate(ids), when, table(volume=area, y=y, x=x))
+
+
+def node_positions(graph: VideoGraph, labels: np.ndarray) -> Table:
+    """Return `Segmentation.position_table` for a graph with no pixels."""
+    known = graph.node_attributes
+    when = {name: known[name] for name in ("frame", "source_frame", "time") if name in known}
+    return _positions(labels, when, node_sums(graph).nodes)
+
+
+def _positions(ids: np.ndarray, when: Table, sums: np.ndarray) -> Table:
+    kept = np.flatnonzero(ids > 0)
+    keys = (ids[kept].astype(np.int64) << 32) + when["frame"][kept]
     _, first, row = np.unique(keys, return_index=True, return_inverse=True)
-    known, area = graph.node_attributes, sizes(graph)[nodes]
-    table = {"segment": labels[nodes[first]]}
-    table |= {k: known[k][nodes[first]] for k in ("frame", "source_frame", "time") if k in known}
-    table["area"] = sum_rows(row, area, len(first)).round().astype(np.int64)
-    return table | {
-        k: mean_rows(row, known[k][nodes], len(first), area) for k in "yx" if k in known
-    }
+    means = _means(add_rows(row, sums[kept], len(first)), "volume")
+    columns = {name: values[kept[first]] for name, values in {"segment": ids, **when}.items()}
+    return columns | {"area": means["volume"]} | {k: means[k] for k in "yx" if k in means}

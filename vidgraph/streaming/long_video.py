@@ -15,7 +15,7 @@ from vidgraph.algorithms.grouping import run_lengths
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.outputs import LabelStream, check_result_paths, make_record, write_stream
 from vidgraph.results.overlay import overlay
-from vidgraph.results.summaries import Pieces, as_pieces, group_pieces, region_graph
+from vidgraph.results.pieces import Pieces, as_pieces, group_pieces, region_graph
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
