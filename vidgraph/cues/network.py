@@ -1,10 +1,22 @@
 """Running the networks that ship with the package."""
 
+import os
 from functools import cache
 from importlib import resources
 
 import numpy as np
-import onnxruntime
+
+# The runtime's builds report their use to its maker, unless this is set as they load.
+_OPT_OUT = "ORT_DISABLE_TELEMETRY"
+_was_set = _OPT_OUT in os.environ
+os.environ.setdefault(_OPT_OUT, "1")
+try:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+finally:
+    if not _was_set:
+        del os.environ[_OPT_OUT]
 
 
 def run_network(file_name: str, images: np.ndarray) -> list[np.ndarray]:
