@@ -10,9 +10,10 @@ import numpy as np
 
 from vidgraph.cues import contours as contour_cues
 from vidgraph.cues import superpixels as superpixel_cues
-from vidgraph.cues.cuts import is_scene_cut
+from vidgraph.cues.cuts import linked_frames
 from vidgraph.cues.entropy_rate import entropy_rate_superpixels
 from vidgraph.cues.flow import estimate_flow, warp
+from vidgraph.cues.light import steady_light
 from vidgraph.cues.supervoxels import check_voxels, supervoxels
 from vidgraph.cues.upsampling import upsample
 from vidgraph.features.node_maps import SHORTER, keep_ids, number_nodes
@@ -107,8 +108,12 @@ def build_graph(
         np.dtype((video.dtype, (*size, video.shape[3]))),
         len(video),
     )
-    rgb = [to_rgb(frame, video.levels) for frame in frames]
-    forward, backward, linked = _flows(rgb, flow)
+    as_shot = [to_rgb(frame, video.levels) for frame in frames]
+    rgb, linked = as_shot, np.ones(len(video) - 1, bool)
+    if not isinstance(flow, list):  # Given flow vouches that each frame follows from the last.
+        linked = linked_frames(as_shot)
+        rgb = steady_light(as_shot, linked)
+    forward, backward = _flows(rgb, flow)
     if not own_ids and superpixels == "supervoxels":
         superpixels = supervoxels(rgb, backward, linked)
     node_map = np.empty((len(video), *size), np.int32)
@@ -120,7 +125,7 @@ def build_graph(
         node_map[t] = _superpixels(rgb[t], strengths[t], superpixels, t, n_superpixels, background)
         if large is None:
             return embedding, np.empty((0, 2), np.int32)
-        return embedding, upsample(node_map[t], rgb[t], to_rgb(large, video.levels))
+        return embedding, upsample(node_map[t], as_shot[t], to_rgb(large, video.levels))
 
     # Large frames are read a second time rather than held.
     larger: Iterable = repeat(None, len(video)) if size == video.size else video
@@ -147,7 +152,7 @@ def build_graph(
         frame_names=np.array([os.fsencode(name) for name in video.frame_names]),
         path=video.source.path and video.source.path.absolute(),
     )
-    graph = measure(pixels, counts, [each for each in embeddings if each is not None])
+    graph = measure(pixels, counts, [each for each in embeddings if each is not None], rgb)
     if not isinstance(superpixels, str):
         keep_ids(graph, "original_id" if own_ids else "supervoxel", superpixels)
     return graph
@@ -188,27 +193,26 @@ def _checked_cues(video: Video, superpixels: Any, contours: Any, flow: Any) -> t
     return superpixels, contours, flow
 
 
-def _flows(rgb: list[np.ndarray], flow: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _flows(rgb: list[np.ndarray], flow: Any) -> tuple[np.ndarray, np.ndarray]:
     size = rgb[0].shape[:2]
     forward, backward = np.zeros((2, len(rgb) - 1, *size, 2), np.float32)
 
-    def estimate(t: int) -> bool:
+    def estimate(t: int) -> None:
         if flow != "none":
             first, second = to_grey(rgb[t]), to_grey(rgb[t + 1])
             forward[t] = estimate_flow(first, second, flow == "dis-fine")
             backward[t] = estimate_flow(second, first, flow == "dis-fine")
-        return not is_scene_cut(rgb[t], rgb[t + 1])
 
-    def adopt(t: int) -> bool:
+    def adopt(t: int) -> None:
         shrink = np.divide(size, flow[0].shape[1:3])[::-1]
         for own, field in zip((forward, backward), flow, strict=False):
             own[t] = resize(field[t].astype(np.float32), size) * shrink
         if len(flow) == 1:
             backward[t] = -warp(forward[t], -forward[t])
-        return True
 
     step = estimate if isinstance(flow, str) else adopt
-    return forward, backward, np.array(spread(step, range(len(forward)), "flow"), bool)
+    spread(step, range(len(forward)), "flow")
+    return forward, backward
 
 
 def _contours(

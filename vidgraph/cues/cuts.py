@@ -5,6 +5,9 @@ Colours survive blur and fast motion, and edges survive a change of light. The t
 so dark footage is judged like bright.
 """
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -17,6 +20,7 @@ from vidgraph.cues.thumbnails import (
     quantile,
     thumbnail,
 )
+from vidgraph.support.parallel import spread
 
 # These were chosen on half of DAVIS's training clips; benchmarks/cuts.py scores the other half.
 _VISIBLE = 1.5  # grey levels
@@ -26,6 +30,11 @@ _SAME_EDGES = 0.5  # a correlation
 _BLANK = 1 / 8  # of the other frame's contrast
 _OTHER_HUE = 0.2  # a change in one channel's share of the light
 _GRAIN = 0.55  # Blurring leaves less than this share of a change that is only noise.
+
+
+def linked_frames(rgb: Sequence[np.ndarray]) -> np.ndarray:
+    """Return (T - 1,) bool for T frames: False across a scene cut."""
+    return ~np.array(spread(lambda pair: is_scene_cut(*pair), pairwise(rgb)), bool)
 
 
 def is_scene_cut(first: np.ndarray, second: np.ndarray) -> bool:

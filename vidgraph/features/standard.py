@@ -29,8 +29,16 @@ def lab_bins(lab: np.ndarray, n_bins: int, chroma: float = 50) -> np.ndarray:
     return cv2.LUT(lab, np.dstack([quantise(values, 0, 255, n_bins), color, color]))
 
 
-def measure(pixels: Pixels, counts: np.ndarray, embeddings: Sequence[np.ndarray]) -> VideoGraph:
-    """Make the graph of a node map with `counts` nodes a frame, with the standard attributes."""
+def measure(
+    pixels: Pixels,
+    counts: np.ndarray,
+    embeddings: Sequence[np.ndarray],
+    rgb: Sequence[np.ndarray] = (),
+) -> VideoGraph:
+    """Make the graph of a node map with `counts` nodes a frame, with the standard attributes.
+
+    Colour is measured on `rgb` if given: the frames with their light steadied.
+    """
     first = np.append(0, counts.cumsum()).tolist()
 
     def local(t: int) -> np.ndarray:
@@ -38,7 +46,8 @@ def measure(pixels: Pixels, counts: np.ndarray, embeddings: Sequence[np.ndarray]
 
     def measure_frame(t: int) -> tuple[Columns, Columns, Columns]:
         ids, n = local(t), int(counts[t])
-        nodes = _nodes(pixels, t, ids, n, embeddings[t] if embeddings else None)
+        lab = to_lab(rgb[t] if rgb else pixels.rgb(t))
+        nodes = _nodes(pixels, t, lab, ids, n, embeddings[t] if embeddings else None)
         if pixels.size != pixels.working_size:
             owners, lengths = pixels.runs[pixels.run_starts[t] : pixels.run_starts[t + 1]].T
             nodes["area"] = sum_rows(owners - first[t], lengths, n).astype(np.int64)
@@ -78,9 +87,9 @@ def _joined(frames: Sequence[Columns]) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _nodes(
-    pixels: Pixels, t: int, ids: np.ndarray, n: int, embedding: np.ndarray | None
+    pixels: Pixels, t: int, lab: np.ndarray, ids: np.ndarray, n: int, embedding: np.ndarray | None
 ) -> Columns:
-    lab, flow = to_lab(pixels.rgb(t)), pixels.motion(t)
+    flow = pixels.motion(t)
     sums, directions = _moments(ids, n, lab, flow, pixels.contours[t])
     area = sums[:, 0]
     means = sums[:, 1:] / area[:, None]
