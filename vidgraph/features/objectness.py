@@ -1,0 +1,158 @@
+"""Two signs that a node lies on an object: it looks like one, and it moves by itself."""
+
+import numpy as np
+from scipy import sparse
+
+from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.cues.objects import object_map
+from vidgraph.features.standard import centroids
+from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.pooling import per_node
+from vidgraph.support.checks import check_count
+from vidgraph.support.parallel import row_blocks, spread
+
+EVERY = 4  # frames
+_GRID = (15, 24)  # Rows and columns at which the flow is sampled to fit the camera.
+_AFFINE, _QUADRATIC = 3, 6  # Terms of each motion model.
+_FLOW_NOISE = 0.05  # working pixels
+
+
+def objectness(graph: VideoGraph, every: int = EVERY) -> np.ndarray:
+    """Return the chance that each node lies on an object, by its looks alone.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+        A built graph.
+    every : int
+        The network runs on one frame in so many, and on each shot's first and last. The flow
+        carries its answers to the frames between.
+
+    Returns
+    -------
+    chance : (n_nodes,) ndarray of float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(2))
+    >>> objectness(graph).shape == (graph.n_nodes,)
+    True
+    """
+    check_count("every", every)
+    if every == EVERY and "object" in graph.node_attributes:
+        return graph.node_values("object")
+    return graph.cached(("object", every), lambda: _objectness(graph, every))
+
+
+def _objectness(graph: VideoGraph, every: int) -> np.ndarray:
+    pixels = graph.pixels
+    seen = np.arange(len(pixels)) % every == 0
+    seen |= ~np.append(pixels.linked, False) | ~np.append(False, pixels.linked)
+
+    def pooled(t: int, ids: np.ndarray, n: int) -> np.ndarray:
+        if not seen[t]:
+            return np.zeros(n)
+        return sum_rows(ids, object_map(pixels.rgb(t)), n) / sum_rows(ids, one, n)
+
+    one = np.ones(pixels.working_size, np.uint8)
+    # A weight travels beside each weighted chance. It falls with every step, so that the nearer
+    # frame counts for more, and one in which the node was hidden for nothing.
+    known = np.column_stack([per_node(graph, pooled), seen[graph.frame]])
+    total = known.copy()
+    for carrier in carriers(graph):
+        carried = known
+        for _ in range(every - 1):
+            carried = 0.6 * (carrier @ carried) * (1 - known[:, 1:])
+            total += carried
+    return total[:, 0] / np.maximum(total[:, 1], 1e-9)
+
+
+def carriers(graph: VideoGraph) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Return two matrices that move node values one frame along the flow: forward, and back.
+
+    Entry (i, j) is the share of node i that comes from node j, so a row sums to at most 1.
+    """
+
+    def build() -> tuple[sparse.csr_array, sparse.csr_array]:
+        earlier, later = np.sort(graph.edges_of("temporal"), axis=1).T
+        overlap, n = graph.edge_values("overlap", "temporal"), graph.n_nodes
+
+        def carrier(to: np.ndarray, source: np.ndarray) -> sparse.csr_array:
+            whole = np.maximum(graph.node_values("area"), sum_rows(to, overlap, n))
+            return sparse.csr_array((overlap / whole[to], (to, source)), shape=(n, n))
+
+        return carrier(later, earlier), carrier(earlier, later)
+
+    return graph.cached("carriers", build)
+
+
+def own_motion(graph: VideoGraph) -> np.ndarray:
+    """Return each node's motion relative to the camera's.
+
+    The camera's flow is a quadratic in x and y, as that of a plane is (Adiv 1985). It is fitted
+    to each frame by reweighted least squares, in which what looks like an object counts little.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+        A built graph.
+
+    Returns
+    -------
+    motion : (n_nodes, 2) ndarray of float
+        (dx, dy), in the video's pixels a frame. Parallax counts as motion.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(2))
+    >>> cup, sky = graph.node_at(0, 109, 67), graph.node_at(0, 10, 10)
+    >>> own_motion(graph)[[cup, sky], 0].round().astype(int).tolist()
+    [3, 0]
+    """
+    if "own_motion" in graph.node_attributes:
+        return graph.node_values("own_motion")
+
+    def subtract_camera() -> np.ndarray:
+        terms = _terms(*((centroids(graph) + 0.5) / graph.pixels.size[::-1]).T)
+        camera = np.einsum("nk,nkd->nd", terms, camera_models(graph)[graph.frame])
+        return graph.node_values("flow") - camera * graph.pixels.zoom[::-1]
+
+    return graph.cached("own motion", subtract_camera)
+
+
+def camera_models(graph: VideoGraph) -> np.ndarray:
+    """Return (T, 6, 2) coefficients of `_terms` that give (dx, dy), in working pixels."""
+    pixels, chance = graph.pixels, np.append(objectness(graph), 0)
+    y, x = ((np.indices(_GRID).T + 0.5) / _GRID).reshape(-1, 2).T
+    rows, columns = (np.column_stack([y, x]) * pixels.working_size).astype(int).T
+
+    def fit(block: slice) -> np.ndarray:
+        flow = np.array([pixels.motion(t)[rows, columns] for t in range(len(pixels))[block]])
+        return _robust_fit(_terms(x, y), flow, 1.05 - chance[pixels.node_map[block, rows, columns]])
+
+    return np.concatenate(spread(fit, row_blocks(len(pixels), 16)))
+
+
+def _terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return (n, 6) monomials of positions that run from 0 to 1 across the frame."""
+    x, y = 2 * x - 1, 2 * y - 1
+    return np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
+def _robust_fit(terms: np.ndarray, flow: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Fit (n, 6) `terms` to each frame of (T, n, 2) `flow`, under the Geman-McClure loss.
+
+    A quadratic could bend to fit a large object, so simpler models first find the outliers.
+    """
+    residual = flow - np.median(flow, axis=1, keepdims=True)
+    for n_terms in (1, _AFFINE, _AFFINE, _QUADRATIC, _QUADRATIC):
+        squares = residual[..., 0] ** 2 + residual[..., 1] ** 2
+        scale = 3 * np.median(squares, axis=1, keepdims=True) + _FLOW_NOISE**2
+        used = terms[:, :n_terms]
+        weighted = used.T * (prior / (1 + squares / scale) ** 2)[:, None]
+        model = np.linalg.solve(weighted @ used + 1e-6 * np.eye(n_terms), weighted @ flow)
+        residual = flow - used @ model
+    return model
