@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from vidgraph.video import images, pixels
 from vidgraph.video.calibration import Calibration
 from vidgraph.video.movies import MovieSource
 from vidgraph.video.sources import ArraySource, Source, guess_axes
+from vidgraph.video.tiffs import TIFF_SUFFIXES, TiffSource
 
 
 class Video:
@@ -29,13 +31,11 @@ class Video:
     size : (int, int)
         Height and width, after rotation and scale.
     name : str
-    fps : float
-        Frames a second, after the stride; 25 before it where the source states none.
     """
 
     def __init__(self, source: Source, frames: slice, size: tuple[int, ...]) -> None:
         self.source, self._frames, self.size = source, frames, size
-        self.name, self.dtype, self.fps = source.name, source.dtype, source.fps / frames.step
+        self.name, self.dtype = source.name, source.dtype
 
     @cached_property
     def frame_numbers(self) -> range:
@@ -49,15 +49,26 @@ class Video:
 
     @cached_property
     def times(self) -> np.ndarray:
-        """(T,) seconds from the source's first frame."""
+        """(T,) rising seconds from the source's first frame, at `fps` if it states no times."""
         return self.source.times(self._frames.stop)[self._frames]
+
+    @cached_property
+    def fps(self) -> float:
+        """Mean frames a second, after the stride; 25 before it where the source states none."""
+        stated, steps = self.source.fps / self._frames.step, len(self) - 1
+        span = float(self.times[-1] - self.times[0])
+        # The header's rate is exact where stamps are rounded, but only a wish where they vary.
+        return stated if abs(span * stated - steps) <= 0.5 else steps / span
 
     @property
     def calibration(self) -> Calibration:
         """What the source states about time and scale, after the stride and the scale."""
         height, width = self.source.frame_shape[:2]
         zoom = self.size[0] / height, self.size[1] / width
-        return self.source.calibration.resampled(self._frames.step, zoom)
+        stated = self.source.calibration.resampled(self._frames.step, zoom)
+        if stated.interval and self.fps != self.source.fps / self._frames.step:
+            return replace(stated, interval=1 / self.fps)
+        return stated
 
     @property
     def frame_names(self) -> list[str]:
@@ -72,7 +83,7 @@ class Video:
     @property
     def length_hint(self) -> int:
         """About how many frames there are, known without decoding."""
-        return len(range(self.source.length_hint)[self._frames])
+        return len(range(self.source.rough_length(self._frames.stop))[self._frames])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -197,14 +208,11 @@ def _open(
         return ArraySource(array, name, axes or guess_axes(name, array.shape), channels, z)
     path = Path(source)
     suffix = path.suffix.lower()
-    if path.is_dir() or suffix in images.STILL_SUFFIXES:
-        folder = images.FolderSource(path, axes, channels, z)
-        if folder.files[0].suffix.lower() not in images.TIFF_SUFFIXES:
-            _refuse_layout(path, axes, channels, z)
-        return folder
-    if suffix in images.TIFF_SUFFIXES:
-        return images.open_tiff(path, axes, channels, z)
-    if suffix == ".npy":
+    if suffix in TIFF_SUFFIXES and not path.is_dir():
+        return TiffSource(path, axes, channels, z)
+    if path.is_dir() and (files := images.list_files(path))[0].suffix.lower() in TIFF_SUFFIXES:
+        return images.open_tiff_folder(path, files, axes, channels, z)
+    if suffix == ".npy" and not path.is_dir():
         with reading(path, "a NumPy array"):
             array = np.load(path, mmap_mode="r")
         stack = ArraySource(
@@ -213,4 +221,11 @@ def _open(
         stack.path = path
         return stack
     _refuse_layout(path, axes, channels, z)
-    return MovieSource(path)
+    if path.is_dir():
+        return images.FolderSource(path, files)
+    if suffix not in images.STILL_SUFFIXES:
+        return MovieSource(path)
+    if not images.is_animation(path):
+        return images.FolderSource(path, [path])
+    # FFmpeg keeps an APNG's 16 bits, but cannot decode an animated WebP.
+    return images.AnimationSource(path) if suffix == ".webp" else MovieSource(path)

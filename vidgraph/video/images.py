@@ -1,25 +1,29 @@
-"""Image files: folders of frames and TIFF stacks."""
+"""Image files: folders of frames, and animations."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
-import tifffile
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageSequence
 
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import reading
 from vidgraph.support.parallel import stream
-from vidgraph.video.sources import ArraySource, Source
+from vidgraph.video.calibration import Calibration
+from vidgraph.video.names import check_one_sequence, in_frame_order, natural_key
+from vidgraph.video.pixels import orient
+from vidgraph.video.sources import Source, read_ahead
+from vidgraph.video.tiffs import TIFF_SUFFIXES, TiffSource
 
-TIFF_SUFFIXES = (".tif", ".tiff")
+__all__ = ["natural_key"]
+
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".webp")
 
 
-def list_images(folder: Path) -> list[Path]:
-    """Return a folder's images in natural order (f2 before f10), without hidden files."""
+def list_files(folder: Path) -> list[Path]:
+    """Return a folder's images in the order of their names, without hidden files."""
     with reading(folder, "a folder"):
         paths = [
             path
@@ -30,58 +34,83 @@ def list_images(folder: Path) -> list[Path]:
         ]
     if not paths:
         raise InputError(f"{folder}: the folder holds no images")
-    return sorted(paths, key=natural_key)
+    return in_frame_order(paths)
 
 
-def natural_key(path: Path) -> tuple[list, str]:
-    """Return a sort key in which runs of digits compare as numbers."""
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
+def list_images(folder: Path) -> list[Path]:
+    """Return `list_files` of a folder that holds one sequence."""
+    paths = list_files(folder)
+    check_one_sequence(paths)
+    return paths
 
 
-def open_tiff(
-    path: Path, axes: str | None, channels: Sequence[int] | None, z: int | str | None
-) -> ArraySource:
-    """Open a TIFF stack as a memory map, with the file's own axes unless `axes` is given."""
-    array, stored, interval = read_tiff(path, apply_palette=True)
-    source = ArraySource(array, str(path), axes or stored, channels, z)
-    source.path = path
-    if interval:
-        source.fps = 1 / interval
-    return source
+def n_frames(image: Any) -> int:
+    """Return how many frames a Pillow image has; a photograph's extra views are none."""
+    return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
 
-def read_tiff(path: Path, apply_palette: bool = False) -> tuple[np.ndarray, str, float | None]:
-    """Return a TIFF's pixels, its axes, and its frame interval in seconds if it states one."""
-    with reading(path, "a TIFF stack"), tifffile.TiffFile(path) as tiff:
-        series, notes = tiff.series[0], tiff.imagej_metadata or {}
-        # tifffile reads what it can of a cut file. A whole one's last page points nowhere.
-        tiff.filehandle.seek(tiff.pages.next_page_offset)
-        dangling = any(tiff.filehandle.read(tiff.tiff.offsetsize))
-        if dangling or (tiff.is_imagej and series.kind != "imagej"):
-            raise InputError(f"{path}: the stack is truncated")
-        if len(tiff.series) > 1 and not tiff.is_ome:
-            # A stack saved a frame at a time holds one series per frame.
-            if any(other.shape != series.shape for other in tiff.series):
-                raise InputError(f"{path}: its images differ in size")
-            array, axes = np.stack([other.asarray() for other in tiff.series]), "T" + series.axes
-        else:
-            array, axes = series.asarray(out="memmap"), series.axes
-        # ImageJ's palettes only tint measurements.
-        if apply_palette and series.keyframe.photometric.name == "PALETTE" and not tiff.is_imagej:
-            colors = np.array([_colored(page.aspage()) for page in tiff.pages])
-            array, axes = colors.reshape(*array.shape, 3), axes + "S"
-        if tiff.is_shaped and series.kind != "shaped":
-            raise InputError(f"{path}: the stack is truncated")
-    unnamed = re.sub("[^QI]", "", axes)
-    if len(unnamed) == 1 and "T" not in axes:
-        axes = axes.replace(unnamed, "T")
-    in_seconds = notes.get("tunit", "sec") in ("s", "sec")
-    return array, axes, notes.get("finterval") if in_seconds else None
+def is_animation(path: Path) -> bool:
+    """Say whether an image file holds several frames."""
+    with reading(path, "an image"), Image.open(path) as image:
+        return n_frames(image) > 1
 
 
-def _colored(page: tifffile.TiffPage) -> np.ndarray:
-    return (np.transpose(page.colormap) >> 8).astype(np.uint8)[page.asarray()]
+def orientation(image: Any) -> int:
+    """Return a Pillow image's EXIF orientation."""
+    # The base class reads the header alone; PNG's own method would decode the image.
+    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+
+
+def deep_samples(image: Any, path: Path) -> np.ndarray | None:
+    """Return the (H, W, C) values of a 16-bit still of which Pillow would keep only 8 bits."""
+    if (
+        image.format == "PNG"
+        and image.tile
+        and image.tile[0][3] in ("RGB;16B", "RGBA;16B", "LA;16B")
+    ):
+        return imagecodecs.png_decode(path.read_bytes())
+    if image.format == "PPM" and image.mode == "RGB" and image.tile[0][0] == "ppm":
+        _, _, offset, (_, white) = image.tile[0]
+        if white > 255:
+            shape = (image.height, image.width, 3)
+            return (
+                np.fromfile(path, ">u2", np.prod(shape), offset=offset).astype("u2").reshape(shape)
+            )
+    return None
+
+
+def _samples(image: Any, path: Path) -> np.ndarray:
+    """Return a Pillow image upright, as (H, W, 1) grey or (H, W, 3) RGB, at its own depth."""
+    turn, values = orientation(image), deep_samples(image, path)
+    if values is not None:
+        values = values[..., : 1 if values.shape[2] < 3 else 3]
+    elif image.mode.startswith("I"):
+        values = np.asarray(image).astype(np.uint16)
+    else:
+        mode = "L" if _is_grey(image) else "RGB"
+        # By way of RGBA, Pillow does not warn of a palette's lost transparency.
+        values = np.asarray((image.convert("RGBA") if image.mode == "P" else image).convert(mode))
+    return orient(np.atleast_3d(values), turn)
+
+
+def _is_grey(image: Any) -> bool:
+    deep_with_alpha = image.format == "PNG" and image.tile and image.tile[0][3] == "LA;16B"
+    return image.mode in ("1", "L", "LA") or image.mode.startswith("I") or bool(deep_with_alpha)
+
+
+def open_tiff_folder(folder: Path, files: list[Path], *layout: Any) -> Source:
+    """Open a folder of TIFFs, as one stack if they are the linked files of an OME-TIFF."""
+    stack = TiffSource(files[0], *layout)
+    if len(stack.files) == 1 and (len(files) > 1 or stack.length_hint == 1):
+        stack.times(None)  # A lone survivor of linked files is refused here.
+        return FolderSource(folder, files, *layout)
+    if others := {file.name for file in files}.difference(stack.files):
+        raise InputError(
+            f"{folder}: {min(others)} is no part of the stack that {files[0].name} begins; "
+            "pass that file by itself"
+        )
+    stack.path, stack.name = folder, str(folder)
+    return stack
 
 
 class FolderSource(Source):
@@ -90,13 +119,14 @@ class FolderSource(Source):
     def __init__(
         self,
         path: Path,
+        files: list[Path],
         axes: str | None = None,
         channels: Sequence[int] | None = None,
         z: int | str | None = None,
     ) -> None:
+        check_one_sequence(files)
         self.path, self.name, self._layout = path, str(path), (axes, channels, z)
-        self.files = list_images(path) if path.is_dir() else [path]
-        self.length_hint = len(self.files)
+        self.files, self.length_hint = files, len(files)
         shapes = [self._shape_of(file) for file in self.files]
         for file, shape in zip(self.files, shapes, strict=True):
             if shape[:2] != shapes[0][:2]:
@@ -106,48 +136,79 @@ class FolderSource(Source):
                 )
         self.frame_shape = max(shapes)
         self.dtype = self._decode(self.files[0]).dtype
+        if files[0].suffix.lower() in TIFF_SUFFIXES:
+            first = self._tiff(files[0])
+            self.photographic, self.layout = first.photographic, first.layout
+            self.calibration, self.fps = first.calibration, first.fps
 
     def frame_name(self, number: int) -> str:
         return self.files[number].stem
 
     def read(self, numbers: range) -> Iterator[np.ndarray]:
-        return stream(self._frame, (self.files[number] for number in numbers))
+        return stream(self.frame, numbers)
 
-    def _frame(self, file: Path) -> np.ndarray:
+    def frame(self, number: int) -> np.ndarray:
+        file = self.files[number]
         frame = self._decode(file)
         if frame.dtype != self.dtype:
             raise InputError(f"{file}: this frame is {frame.dtype}, but the first is {self.dtype}")
         # Encoders may save a colourless frame of a colour clip as grey.
         return np.ascontiguousarray(np.broadcast_to(frame, self.frame_shape))
 
-    def _tiff(self, file: Path) -> ArraySource:
-        source = open_tiff(file, *self._layout)
+    def _tiff(self, file: Path) -> TiffSource:
+        source = TiffSource(file, *self._layout)
         if source.length_hint > 1:
             raise InputError(f"{file}: a stack of {source.length_hint} frames; pass it by itself")
-        self.photographic, self.layout = source.photographic, source.layout
         return source
 
     def _shape_of(self, file: Path) -> tuple[int, ...]:
         if file.suffix.lower() in TIFF_SUFFIXES:
             return self._tiff(file).frame_shape
         with reading(file, "an image"), Image.open(file) as image:
-            # The base class reads the header alone; PNG's own method would decode the image.
-            turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) > 4
-            return (*image.size[:: 1 if turned else -1], 1 if _is_grey(image) else 3)
+            if n_frames(image) > 1:
+                raise InputError(f"{file}: an animation, not one frame; pass it by itself")
+            return (
+                *image.size[:: 1 if orientation(image) > 4 else -1],
+                1 if _is_grey(image) else 3,
+            )
 
     def _decode(self, file: Path) -> np.ndarray:
         if file.suffix.lower() in TIFF_SUFFIXES:
-            return next(self._tiff(file).read(range(1)))
+            return self._tiff(file).frame(0)
         with reading(file, "an image"), Image.open(file) as image:
-            if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
-                raise InputError(f"{file}: an animation, not one frame; save it as a video or GIF")
-            if image.format == "PNG" and image.tile[0][3] in ("RGB;16B", "RGBA;16B"):
-                return imagecodecs.png_decode(file.read_bytes())[..., :3]  # Pillow keeps 8 bits.
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode.startswith("I"):
-                return np.asarray(upright).astype(np.uint16)[..., None]
-            return np.atleast_3d(np.asarray(upright.convert("L" if _is_grey(upright) else "RGB")))
+            return _samples(image, file)
 
 
-def _is_grey(image: Image.Image) -> bool:
-    return image.mode in ("1", "L", "LA") or image.mode.startswith("I")
+class AnimationSource(Source):
+    """An animation that Pillow decodes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, str(path)
+        with reading(path, "an animation"), Image.open(path) as image:
+            first = _samples(image, path)
+            self.frame_shape, self.dtype, self.length_hint = (
+                first.shape,
+                first.dtype,
+                image.n_frames,
+            )
+            durations = []
+            for frame in ImageSequence.Iterator(image):
+                frame.load()  # Pillow learns a frame's duration only by decoding it.
+                durations.append(frame.info.get("duration", 0) / 1000)
+        self._times = None
+        if min(durations[:-1]) > 0:
+            self._times = np.cumsum([0, *durations[:-1]])
+            self.calibration = Calibration(float(np.mean(durations[:-1])))
+            self.fps = 1 / float(np.mean(durations[:-1]))
+
+    def times(self, stop: int | None) -> np.ndarray:
+        return super().times(stop) if self._times is None else self._times[:stop]
+
+    def read(self, numbers: range) -> Iterator[np.ndarray]:
+        return read_ahead(self._decoded(numbers))
+
+    def _decoded(self, numbers: range) -> Iterator[np.ndarray]:
+        with reading(self.name, "an animation"), Image.open(self.name) as image:
+            for number in numbers:
+                image.seek(number)
+                yield np.ascontiguousarray(_samples(image, Path(self.name)))

@@ -1,37 +1,22 @@
-"""Label volumes in: masks, ground truth and earlier results."""
+"""Label volumes in: masks, ground truth and earlier results, with one reader for every format."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
-import h5py
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps
 
 from vidgraph.support import limits
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, reading
-from vidgraph.video import images
+from vidgraph.support.files import MANIFEST, PathLike, reading
+from vidgraph.video.images import list_images
+from vidgraph.video.label_files import LABELS_FORMAT_VERSION, open_label_file, parse_record
+from vidgraph.video.mask_ids import Picture, as_labels, colors_of_ids, ids_of
 
-LABELS_FORMAT_VERSION = 1
+__all__ = ["LABELS_FORMAT_VERSION", "as_labels", "colors_of_ids"]
+
 VOID = 255
 _FEW_OBJECTS = 32
-_FEWEST_SHADES = 6
-_REMEDY = "read it a frame at a time"
-
-
-def as_labels(values: ArrayLike, name: str) -> np.ndarray:
-    """Return `values` as an integer array, or refuse values that are not whole numbers."""
-    labels = np.asarray(values)
-    if labels.dtype.kind in "iu":
-        return labels
-    if labels.dtype.kind == "b":
-        return labels.astype(np.uint8)
-    if labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels == labels.round()).all():
-        return labels.astype(np.int64)
-    raise InputError(f"{name} must hold whole-number ids, got other {labels.dtype} values")
 
 
 def has_void(ids: ArrayLike) -> bool:
@@ -50,121 +35,107 @@ def has_void(ids: ArrayLike) -> bool:
     return bool(void.any() and 0 < ids.max(where=~void, initial=0) < _FEW_OBJECTS)
 
 
-def mask_names(path: PathLike) -> list[str] | None:
-    """Return the name of each frame that `read_labels` gives for a folder, or None for a file.
+class LabelFrames:
+    """Labels that are read a frame at a time: iterate for (H, W) ids. Make one with `open_labels`.
 
-    They are file names without extensions, like `Video.frame_names`.
+    Attributes
+    ----------
+    shape : (int, int, int)
+        (T, H, W).
+    names : list of str or None
+        For a file per frame, their names without extensions, like `Video.frame_names`.
+    record : dict
+        How vidgraph made the labels; empty if it did not.
     """
-    return [file.stem for file in images.list_images(Path(path))] if Path(path).is_dir() else None
+
+    def __init__(self, paths: Sequence[Path], one_each: bool) -> None:
+        self._paths, self._one_each = paths, one_each
+        self.names = [path.stem for path in paths] if one_each else None
+        with reading(paths[0], "labels"):
+            self._first = open_label_file(paths[0])
+        self.record = self._first.record
+        if one_each and (manifest := paths[0].with_name(MANIFEST)).exists():
+            with reading(manifest, "a record"):
+                self.record = parse_record(manifest, manifest.read_bytes())
+        self.shape = (len(paths), *self._first.shape[1:]) if one_each else self._first.shape
+
+    def _pictures(self) -> Iterator[Picture]:
+        for path in self._paths:
+            with reading(path, "labels"):
+                file = self._first if path is self._paths[0] else open_label_file(path)
+                if self._one_each and file.shape[0] > 1:
+                    raise InputError(f"{path}: expected one mask, but it holds {file.shape[0]}")
+                if file.shape[1:] != self.shape[1:]:
+                    raise InputError(f"{path}: its size differs from that of {self._paths[0].name}")
+                yield from file.pictures()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        # Our own ids are exact, however thin their segments.
+        return ids_of(self._pictures(), checked=not self.record)
+
+    def volume(self) -> np.ndarray:
+        """Return all frames as one (T, H, W) array."""
+        labels = np.empty(0, np.uint8)
+        for t, frame in enumerate(self):
+            dtype = np.promote_types(labels.dtype, frame.dtype) if t else frame.dtype
+            if not t or dtype != labels.dtype:
+                limits.check_dense(frame.size * len(self) * dtype.itemsize, "use fewer frames")
+                labels = labels.astype(dtype) if t else np.empty(self.shape, dtype)
+            labels[t] = frame
+        return labels
+
+
+def open_labels(path: PathLike) -> LabelFrames:
+    """Open whatever `read_labels` reads, without loading it."""
+    is_folder = Path(path).is_dir()
+    return LabelFrames(list_images(Path(path)) if is_folder else [Path(path)], is_folder)
+
+
+def mask_names(path: PathLike) -> list[str] | None:
+    """Return the `LabelFrames.names` of a folder, or None for a file."""
+    return open_labels(path).names
 
 
 def read_mask(path: PathLike) -> np.ndarray:
-    """Read one image as (H, W) ids.
-
-    A palette image gives its indices and a grey one its values. In a colour image each colour
-    has an id of its own, the same in every file, and transparent pixels are 0.
-    """
-    if Path(path).suffix.lower() in images.TIFF_SUFFIXES:
-        mask, painted = images.read_tiff(Path(path))[0], False
-    else:
-        with reading(path, "a mask"), Image.open(path) as image:
-            if image.format == "JPEG":
-                raise InputError(f"{path}: JPEG compression changes ids; save masks as PNG")
-            upright = ImageOps.exif_transpose(image)
-            mask = np.asarray(upright.convert("RGBA") if image.mode == "LA" else upright)
-            painted = upright.mode in ("L", "LA", "RGB", "RGBA")
-    ids = _ids(path, as_labels(mask, str(path)))
-    if painted and _has_soft_edges(ids):
-        raise InputError(
-            f"{path}: its edges are anti-aliased, so every shade would be an id; "
-            "threshold it, or save it as an indexed PNG"
-        )
-    return ids
-
-
-def _has_soft_edges(ids: np.ndarray) -> bool:
-    """Say whether most ids only ever lie between a lower and a higher one."""
-    values, near = ids.astype(np.float32), np.ones((3, 3), np.uint8)
-    between = (cv2.erode(values, near) < values) & (values < cv2.dilate(values, near))
-    shades = np.unique(ids[between])
-    if len(shades) < _FEWEST_SHADES or between.mean() > 0.25:
-        return False
-    firm = np.unique(ids[~between])
-    return len(np.setdiff1d(shades, firm)) >= max(_FEWEST_SHADES, len(firm))
-
-
-def _ids(path: PathLike, mask: np.ndarray) -> np.ndarray:
-    if mask.ndim == 2:
-        return np.array(mask)
-    if mask.ndim != 3 or mask.shape[2] not in (3, 4):
-        raise InputError(f"{path}: expected one mask, got shape {mask.shape}")
-    ids = _swap_greys_and_blues(mask[..., :3] @ np.array([65536, 256, 1], np.int32))
-    if mask.shape[2] == 4 and not mask[..., 3].all():
-        # Black strokes on a transparent layer are strokes too.
-        return np.where(mask[..., 3] > 0, np.maximum(ids, 1), 0)
-    return ids
-
-
-def colors_of_ids(ids: np.ndarray) -> np.ndarray:
-    """Return the (H, W, 3) uint8 image that `read_mask` reads as `ids`, all below 2**24."""
-    return (_swap_greys_and_blues(ids)[..., None] >> np.array([16, 8, 0])).astype(np.uint8)
-
-
-def _swap_greys_and_blues(packed: np.ndarray) -> np.ndarray:
-    """Give a grey its own level, so that it has one id in colour and in grey files."""
-    grey = 0x010101
-    return np.select([packed % grey == 0, packed < 256], [packed // grey, packed * grey], packed)
+    """Read a file that holds one mask, in any format, as (H, W) ids."""
+    return read_masks([Path(path)])[0]
 
 
 def read_masks(paths: Sequence[Path]) -> np.ndarray:
-    """Read mask images of one size as a (T, H, W) volume."""
-    masks = [read_mask(paths[0])]
-    limits.check_dense(masks[0].nbytes * len(paths), _REMEDY)
-    for path in paths[1:]:
-        masks.append(read_mask(path))
-        if masks[-1].shape != masks[0].shape:
-            raise InputError(f"{path}: its size differs from that of {paths[0].name}")
-    return np.stack(masks)
-
-
-def _check_version(path: Path, record: str) -> None:
-    if "vidgraph-labels" in record and json.loads(record)["format_version"] > LABELS_FORMAT_VERSION:
-        raise InputError(f"{path}: a newer vidgraph wrote this file; upgrade vidgraph")
+    """Read files that each hold one mask as a (T, H, W) volume."""
+    return LabelFrames(paths, one_each=True).volume()
 
 
 def read_labels(path: PathLike) -> np.ndarray:
     """Read a label volume.
 
+    A palette image gives its indices and a grey one its values. In a colour image each colour
+    has an id of its own, the same in every file, and transparent pixels are 0.
+
     Parameters
     ----------
     path : path
         A ``.npz`` or ``.h5`` file with ``labels`` (or a ``.npz`` with one array), a ``.npy``
-        file, a TIFF stack, a folder of mask images, or one such image.
+        file, a TIFF stack, an animation, a folder of mask images, or one such image.
 
     Returns
     -------
     labels : (T, H, W) ndarray of int
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, its edges are soft, or its background is in doubt.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/mask.npy", [[0, 0, 7], [0, 7, 7]])
+    ...     read_labels(f"{folder}/mask.npy").tolist()
+    [[[0, 0, 7], [0, 7, 7]]]
     """
-    path = Path(path)
-    suffix = path.suffix.lower()
-    with reading(path, "labels"):
-        if path.is_dir():
-            return read_masks(images.list_images(path))
-        if suffix == ".npy":
-            labels = np.load(path)
-        elif suffix == ".npz":
-            with np.load(path) as archive:
-                _check_version(path, str(archive.get("record", "")))
-                labels = archive[archive.files[0] if len(archive.files) == 1 else "labels"]
-        elif suffix in (".h5", ".hdf5"):
-            with h5py.File(path) as file:
-                _check_version(path, file.attrs.get("record", ""))
-                limits.check_dense(file["labels"].nbytes, _REMEDY)
-                labels = file["labels"][()]
-        elif suffix in images.TIFF_SUFFIXES:
-            labels = images.read_tiff(path)[0]
-        else:
-            labels = read_mask(path)
-    if labels.ndim not in (2, 3):
-        raise InputError(f"{path}: labels must be (T, H, W), got shape {labels.shape}")
-    return np.array(as_labels(labels, str(path)), ndmin=3)
+    return open_labels(path).volume()

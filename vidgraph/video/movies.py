@@ -1,45 +1,74 @@
 """Video files, decoded by PyAV."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
 
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import reading
+from vidgraph.support.parallel import thread_count
 from vidgraph.video.calibration import Calibration
-from vidgraph.video.sources import DEFAULT_FPS, Source
+from vidgraph.video.containers import first_fault
+from vidgraph.video.conversion import Converter
+from vidgraph.video.sources import DEFAULT_FPS, Source, read_ahead
+
+_MOST_REORDERED = 16  # H.264 and HEVC show a frame at most this far from where it is stored.
+_MOST_THREADS = 16  # FFmpeg's own bound.
+# Codecs that store one frame in each packet, as do all that have only keyframes.
+_ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "ffv1")
+
+
+class _Packet(NamedTuple):
+    """What the container says of a packet, with times in the track's ticks."""
+
+    pts: int | None
+    offset: int
+    is_keyframe: bool
+    is_corrupt: bool
 
 
 class MovieSource(Source):
-    """A video file, upright as a player shows it, with every frame once."""
+    """A video file, upright as a player shows it, with every frame once.
+
+    Frames are counted from the packets, without decoding, where each packet is plainly one frame.
+    Reading then checks every frame against that count, so that none is lost in silence.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, str(path)
         self._times, self._scanned = np.empty(0), False
-        with self._open() as (container, track):
-            first = next(container.decode(track), None)
+        self._expected: list[int] = []
+        with self._open(n_threads=1) as (container, track):
+            first = next(_frames(container, track), None)
             if first is None:
                 raise InputError(f"{path}: the file holds no frames")
-            self.fps = float(track.average_rate or track.guessed_rate or DEFAULT_FPS)
+            codec = track.codec_context
+            self._format, self._tick = container.format.name, track.time_base
+            self._first_pts, self._reorders = first.pts, codec.has_b_frames
+            self._countable = not first.interlaced_frame and (
+                codec.codec.canonical_name in _ONE_FRAME_A_PACKET or codec.codec.intra_only
+            )
+            # A bare stream has no clock but its codec's; FFmpeg would make one up.
+            bare = container.format.flags & av.format.Flags.no_timestamps.value
+            rate = codec.framerate if bare else track.average_rate or track.guessed_rate
             aspect = float(track.sample_aspect_ratio or 0) or None
-            self.calibration = Calibration(1 / self.fps, aspect=aspect)
-            self.length_hint = track.frames or round((container.duration or 0) / 1e6 * self.fps)
-        deep = max(component.bits for component in first.format.components) > 8
-        grey = first.format.name.startswith("gray")
-        self._format = [["rgb24", "rgb48le"], ["gray", "gray16le"]][grey][deep]
-        self._size, self._display = (first.width, first.height), _display_matrix(first)
+            self._converter = Converter(first, self.name)
+        if aspect and self._converter.transposes:
+            aspect = 1 / aspect
+        self.fps = float(rate or DEFAULT_FPS)
+        self.calibration = Calibration(1 / self.fps if rate else None, aspect=aspect)
+        self.frame_shape, self.dtype = self._converter.shape, self._converter.dtype
         # Scientific cameras store 12 bits in 16-bit grey, so only colour has a known white.
-        self.full_scale = 65535 if deep and not grey else None
-        frame = self._convert(first)
-        self.frame_shape, self.dtype = frame.shape, frame.dtype
+        self.full_scale = 65535 if self.dtype == np.uint16 and self.frame_shape[2] == 3 else None
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[Any, Any]]:
+    def _open(self, n_threads: int | None = None) -> Iterator[tuple[Any, Any]]:
         # A playlist may name addresses; only local files are ever opened.
         options = {"protocol_whitelist": "file"}
         with (
@@ -48,67 +77,108 @@ class MovieSource(Source):
                 str(Path(self.name).absolute()), options=options, metadata_errors="replace"
             ) as container,
         ):
+            cover = av.stream.Disposition.attached_pic
+            tracks = [track for track in container.streams.video if not track.disposition & cover]
             # FFmpeg would happily draw a text file as a terminal animation.
-            if not container.streams.video or container.format.name == "tty":
+            if not tracks or container.format.name == "tty":
                 raise InputError(f"{self.name}: the file holds no video")
-            track = container.streams.best("video")
+            best = container.streams.best("video")
+            track = best if best in tracks else tracks[0]
             track.thread_type = "AUTO"
+            track.thread_count = n_threads or min(thread_count(), _MOST_THREADS)
             yield container, track
 
-    def _convert(self, frame: Any) -> np.ndarray:
-        pixels = np.atleast_3d(frame.to_ndarray(format=self._format))
-        (a, b), (c, d) = self._display
-        if abs(b) > abs(a):
-            pixels, a, d = pixels.swapaxes(0, 1), c, b
-        return np.ascontiguousarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+    def _damaged(self, where: str) -> InputError:
+        return InputError(
+            f"{self.name}: the video is truncated or damaged {where}; pass an earlier stop "
+            "(--stop), or re-encode it with ffmpeg to keep the frames that survive"
+        )
+
+    def _packets(self, stop: int | None) -> list[_Packet]:
+        """List the packets that are shown, with enough past `stop` to put them in order."""
+        limit = None if stop is None else stop + 2 * _MOST_REORDERED
+        with self._open() as (container, track):
+            shown = (p for p in _from_keyframe(container, track) if p.size and not p.is_discard)
+            packets = [
+                _Packet(p.pts, p.pos or 0, p.is_keyframe, p.is_corrupt)
+                for p in islice(shown, limit)
+            ]
+            listed = max((entry.pos + entry.size for entry in track.index_entries[-1:]), default=0)
+        wanted = packets[:stop]
+        to_the_end = stop is None or stop > len(packets)
+        end = math.inf if to_the_end else wanted[-1].offset + 1
+        fault = first_fault(Path(self.name), self._format, end)
+        if fault is None and to_the_end and listed > Path(self.name).stat().st_size:
+            fault = wanted[-1].offset + 1
+        if fault is not None:
+            before = sum(packet.offset < fault for packet in packets)
+            raise self._damaged(f"near frame {before}")
+        for number, packet in enumerate(wanted):
+            # Where transport streams were joined, FFmpeg marks the packets before the join.
+            joined = self._format == "mpegts" and any(
+                p.is_keyframe for p in packets[number + 1 : number + 3]
+            )
+            if packet.is_corrupt and not joined:
+                raise self._damaged(f"near frame {number}")
+        return packets
+
+    def rough_length(self, stop: int | None) -> int:
+        return len(self._times if self._knows(stop) else self._packets(stop))
+
+    def _knows(self, stop: int | None) -> bool:
+        return self._scanned or (stop is not None and stop <= len(self._times))
 
     def times(self, stop: int | None) -> np.ndarray:
-        # Headers and packet counts can both be wrong, so frames are counted by decoding them.
-        if not self._scanned and (stop is None or stop > len(self._times)):
-            stamps = list(islice(self._scan(), stop))
+        if not self._knows(stop):
+            self._expected = self._plain_stamps(self._packets(stop))[:stop]
+            stamps = self._expected or [frame.pts for frame in islice(self._decoded(), stop)]
             self._scanned = stop is None or len(stamps) < stop
-            known = None not in stamps
-            self._times = np.array(stamps) - stamps[0] if known else np.r_[: len(stamps)] / self.fps
+            self._times = _seconds(stamps, self._tick, self.fps)
         return self._times[:stop]
 
-    def _scan(self) -> Iterator[Any]:
-        with self._open() as (container, track):
-            track.codec_context.options = {"skip_loop_filter": "all", "skip_idct": "all"}
-            n_packets, end, longest = 0, 0.0, 1 / self.fps
-            for packet in container.demux(track):
-                if packet.is_corrupt:
-                    raise InputError(f"{self.name}: the video is truncated or damaged")
-                n_packets += packet.size > 0
-                if packet.pts is not None:
-                    duration = float((packet.duration or 0) * track.time_base)
-                    end = max(end, float(packet.pts * track.time_base) + duration)
-                    longest = max(longest, duration)
-                for frame in packet.decode():
-                    if (frame.width, frame.height) != self._size:
-                        raise InputError(f"{self.name}: the frame size changes along the video")
-                    yield frame.time
-            stated = _stated_end(container, track)
-            counted = track.frames > 0
-            if (n_packets < track.frames or not counted) and end < stated - 1.5 * longest:
-                raise InputError(
-                    f"{self.name}: the video is truncated: it ends at {end:.2f} s of {stated:.2f} s"
-                )
+    def _plain_stamps(self, packets: list[_Packet]) -> list[int]:
+        """Return the frames' stamps in order, or none if only decoding can tell them."""
+        stored = [packet.pts for packet in packets if packet.pts is not None]
+        if not self._countable or len(stored) < len(packets) or self._first_pts not in stored:
+            return []
+        order = np.argsort(stored)
+        steps, moved = np.diff(np.sort(stored)), np.abs(order - np.arange(len(order))).max()
+        # A hidden frame has almost its neighbour's stamp, and a join sets the clock back.
+        if (len(steps) and steps.min() <= np.median(steps) / 4) or moved > _MOST_REORDERED:
+            return []
+        if self._reorders and not moved:  # As in AVI, these stamps give the order of storage.
+            return []
+        # Frames that lean on a keyframe before the file's start are never shown.
+        return sorted(pts for pts in stored if pts >= self._first_pts)
 
-    def _decoded(self) -> Iterator[Any]:
+    def _decoded(self, checked_from: int = 0) -> Iterator[Any]:
+        expected, count = self._expected, 0
         with self._open() as (container, track):
-            yield from container.decode(track)
+            try:
+                for frame in _frames(container, track):
+                    lost = count < len(expected) and frame.pts != expected[count]
+                    if lost or (frame.is_corrupt and count >= checked_from):
+                        raise self._damaged(f"at frame {count}")
+                    if (frame.width, frame.height) != self._converter.stored_size:
+                        raise InputError(f"{self.name}: the frame size changes at frame {count}")
+                    yield frame
+                    count += 1
+            except av.InvalidDataError as error:
+                raise self._damaged(f"near frame {count}") from error
+        if count < len(expected):
+            raise self._damaged(f"near frame {count}")
 
     def read(self, numbers: range) -> Iterator[np.ndarray]:
         # Seeking is inexact in many files, so a range is found by decoding from the start.
-        wanted = islice(self._decoded(), numbers.start, numbers[-1] + 1, numbers.step)
-        return (self._convert(frame) for _, frame in zip(numbers, wanted, strict=True))
+        wanted = islice(self._decoded(numbers.start), numbers.start, numbers[-1] + 1, numbers.step)
+        return read_ahead(self._converter(frame) for _, frame in zip(numbers, wanted, strict=True))
 
     def frame(self, number: int) -> np.ndarray:
         # Keeping the decoder lets a loop over indices take one pass.
         at, frames = vars(self).pop("_cursor", (0, None))
         if frames is None or at > number:
-            at, frames = 0, self._decoded()
-        found = self._convert(next(islice(frames, number - at, None)))
+            at, frames = 0, self._decoded(number)
+        found = self._converter(next(islice(frames, number - at, None)))
         self._cursor = number + 1, frames
         return found
 
@@ -116,21 +186,28 @@ class MovieSource(Source):
         return {name: value for name, value in vars(self).items() if name != "_cursor"}
 
 
-def _display_matrix(frame: Any) -> list[list[int]]:
-    """Return the 2x2 matrix by which a player turns or mirrors (x, y)."""
-    stored = frame.side_data.get("DISPLAYMATRIX")
-    if stored is None:
-        return [[1, 0], [0, 1]]
-    return np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].tolist()
+def _from_keyframe(container: Any, track: Any) -> Iterator[Any]:
+    """Yield a track's packets from the first that can be decoded by itself."""
+    return dropwhile(lambda packet: not packet.is_keyframe, container.demux(track))
 
 
-def _stated_end(container: Any, track: Any) -> float:
-    """Return the length in seconds that the header claims for the picture, or 0."""
-    if track.frames and track.average_rate and container.format.name == "avi":
-        return float(track.frames / track.average_rate)
-    if "mp4" in container.format.name and track.duration:
-        return float(track.duration * track.time_base)
-    if clock := track.metadata.get("DURATION"):
-        hours, minutes, seconds = map(float, clock.split(":"))
-        return 3600 * hours + 60 * minutes + seconds
-    return 0.0
+def _frames(container: Any, track: Any) -> Iterator[Any]:
+    for packet in _from_keyframe(container, track):
+        # An empty packet with a stamp repeats a frame; one without drains the decoder.
+        if packet.size or packet.pts is None:
+            yield from packet.decode()
+
+
+def _seconds(stamps: list, tick: Any, fps: float) -> np.ndarray:
+    """Turn the stamps of frames, in the order shown, into seconds that rise from 0."""
+    if None in stamps:
+        return np.arange(len(stamps)) / fps
+    ticks = np.array(stamps, np.int64)
+    # Distinct stamps that are only a little out of order were given in the order of storage.
+    moved = np.abs(np.argsort(ticks) - np.arange(len(ticks))).max()
+    if moved <= _MOST_REORDERED and len(set(stamps)) == len(stamps):
+        ticks.sort()
+    seconds = (ticks - ticks[0]) * tick.numerator / tick.denominator
+    # Where the clock stops or is set back, as at a join, time goes on by one frame.
+    steps = np.diff(seconds)
+    return seconds + np.r_[0, np.where(steps > 0, 0, 1 / fps - steps).cumsum()]

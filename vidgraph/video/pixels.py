@@ -14,10 +14,14 @@ def resize(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
         return image
     if image.shape[2:] > (4,):  # The most that OpenCV takes.
         return np.dstack([resize(image[..., :4], size), resize(image[..., 4:], size)])
+    channels = image.shape[2:]
+    # OpenCV halves several times faster than it shrinks by any other factor.
+    while all(old % 2 == 0 and old > 2 * new for old, new in zip(image.shape, size, strict=False)):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     shrinking = size[0] * size[1] < image.shape[0] * image.shape[1]
     how = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
     resized = cv2.resize(image, size[::-1], interpolation=how)
-    return resized.reshape(*size, *image.shape[2:])
+    return resized.reshape(*size, *channels)
 
 
 def resize_labels(labels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
@@ -29,6 +33,15 @@ def resize_labels(labels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
         for new, old in zip(size, labels.shape[-2:], strict=True)
     )
     return labels.take(rows, axis=-2).take(columns, axis=-1)
+
+
+def orient(image: np.ndarray, orientation: int, y: int = 0) -> np.ndarray:
+    """Turn or mirror an image by its EXIF `orientation`; its rows are axis `y`, then columns."""
+    if orientation in (5, 6, 7, 8):
+        image = image.swapaxes(y, y + 1)
+    if orientation in (3, 4, 7, 8):
+        image = np.flip(image, y)
+    return np.flip(image, y + 1) if orientation in (2, 3, 6, 7) else image
 
 
 def value_range(frames: Iterable[np.ndarray], dtype: np.dtype, together: bool) -> np.ndarray:

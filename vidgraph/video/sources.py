@@ -1,6 +1,8 @@
 """What a `Video` reads from, and the source for arrays and stacks."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -9,9 +11,11 @@ import numpy as np
 
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
+from vidgraph.support.parallel import thread_count
 from vidgraph.video.calibration import UNCALIBRATED, Calibration
 
 DEFAULT_FPS = 25.0
+_FRAMES_AHEAD = 4
 
 
 class Source:
@@ -23,7 +27,7 @@ class Source:
         What messages call it.
     frame_shape : (int, int, int)
     length_hint : int
-        About how many frames there are, known without decoding.
+        How many frames there are, for a source that does not define `times` and `rough_length`.
     photographic : bool
         Whether the channels are colours on one scale, rather than separate measurements.
     full_scale : float or None
@@ -43,6 +47,10 @@ class Source:
     full_scale: float | None = None
     layout: Mapping[str, Any] = MappingProxyType({})
 
+    def rough_length(self, stop: int | None) -> int:
+        """Return about how many frames there are, without decoding or looking far past `stop`."""
+        return self.length_hint
+
     def times(self, stop: int | None) -> np.ndarray:
         """Return the time in seconds of every frame before `stop`."""
         return np.arange(self.length_hint)[:stop] / self.fps
@@ -58,6 +66,22 @@ class Source:
     def frame(self, number: int) -> np.ndarray:
         """Return one (H, W, C) frame."""
         return next(self.read(range(number, number + 1)))
+
+
+def read_ahead(frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield `frames`, which another thread decodes while the caller works."""
+    if thread_count() == 1:
+        yield from frames
+        return
+    pool = ThreadPoolExecutor(1, "vidgraph-reader")
+    try:
+        coming = deque(pool.submit(next, frames, None) for _ in range(_FRAMES_AHEAD))
+        while (frame := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, frames, None))
+            yield frame
+    finally:
+        # The collector may end an abandoned pass from any thread, the reader's too.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def guess_axes(name: str, shape: tuple[int, ...]) -> str:
@@ -78,47 +102,48 @@ def guess_axes(name: str, shape: tuple[int, ...]) -> str:
 
 
 class ArraySource(Source):
-    """An array or memory map, with axes named from T, Z, Y, X, C (channels) and S (RGB or RGBA)."""
+    """An array, or anything indexed like one.
+
+    Its axes are named from T, Z, Y, X, C (channels) and S (RGB or RGBA); "-" is one of length 1.
+    """
 
     def __init__(
         self,
-        array: np.ndarray,
+        array: Any,
         name: str,
         axes: str,
         channels: Sequence[int] | None = None,
         z: int | str | None = None,
     ) -> None:
         axes = axes.upper()
-        order = axes.replace("S", "C")
+        self._array, self._order = array, axes.replace("S", "C")
+        named = self._order.replace("-", "")
         if (
-            len(set(order)) != len(order)
-            or len(order) != array.ndim
-            or not set("YX") <= set(order) <= set("TZYXC")
+            len(set(named)) != len(named)
+            or len(axes) != len(array.shape)
+            or not set("YX") <= set(named) <= set("TZYXC")
+            or any(axis == "-" and size > 1 for axis, size in zip(axes, array.shape, strict=True))
         ):
             raise InputError(
                 f"{name}: cannot read shape {array.shape} with axes {axes!r}; pass axes (--axes) "
                 "that name each axis once, from T, Z, Y, X and C"
             )
-        if array.size == 0 or array.dtype.kind not in "biuf":
+        if 0 in array.shape or array.dtype.kind not in "biuf":
             raise InputError(f"{name}: expected pixel values, got {array.shape} {array.dtype}")
-        missing = "".join(axis for axis in "TZYXC" if axis not in order)
-        array = array.reshape(array.shape + (1,) * len(missing))
-        self._array: np.ndarray = array.transpose(
-            [(order + missing).index(axis) for axis in "TZYXC"]
-        )
-        self.name, self.length_hint = name, len(self._array)
+        self._sizes = dict.fromkeys("TZC", 1) | dict(zip(self._order, array.shape, strict=True))
+        self.name, self.length_hint = name, self._sizes["T"]
         self._z = self._choose_plane(z)
         self._channels = self._choose_channels(channels, "S" in axes)
         self.photographic = "S" in axes or "C" not in axes or axes.endswith("C")
         self.layout = {"axes": axes, "channels": self._channels, "z": str(self._z)}
-        self.frame_shape = (*self._array.shape[2:4], len(self._channels))
+        self.frame_shape = (self._sizes["Y"], self._sizes["X"], len(self._channels))
         # OpenCV resizes only these types.
         native = np.dtype(array.dtype.type)
         kept = native in (np.uint8, np.uint16, np.int16, np.float32, np.float64)
         self.dtype = native if kept else np.dtype(np.float32 if native.itemsize < 4 else np.float64)
 
     def _choose_plane(self, z: int | str | None) -> int | str:
-        depth = self._array.shape[1]
+        depth = self._sizes["Z"]
         if z is None and depth > 1:
             raise InputError(
                 f"{self.name}: it has {depth} Z planes; pass z (--z) as a plane number, 'max' or "
@@ -129,7 +154,7 @@ class ArraySource(Source):
         return z or 0
 
     def _choose_channels(self, channels: Sequence[int] | None, has_alpha: bool) -> list[int]:
-        count = self._array.shape[-1]
+        count = self._sizes["C"]
         if channels is None and count > 3 + has_alpha:
             raise InputError(
                 f"{self.name}: it has {count} channels; choose up to three with channels "
@@ -142,10 +167,18 @@ class ArraySource(Source):
         return chosen
 
     def read(self, numbers: range) -> Iterator[np.ndarray]:
-        everything = self._channels == list(range(self._array.shape[-1]))
-        for number in numbers:
-            planes = self._array[number] if everything else self._array[number][..., self._channels]
-            frame = getattr(planes, self._z)(0) if isinstance(self._z, str) else planes[self._z]
-            if frame.dtype.kind == "f" and not np.isfinite(frame).all():
-                raise InputError(f"{self.name}: frame {number} holds NaN or infinite values")
-            yield np.ascontiguousarray(frame, self.dtype)
+        return map(self.frame, numbers)
+
+    def frame(self, number: int) -> np.ndarray:
+        picked = {"T": number, "-": 0} | ({} if isinstance(self._z, str) else {"Z": self._z})
+        planes = self._array[tuple(picked.get(axis, slice(None)) for axis in self._order)]
+        left = [axis for axis in self._order if axis not in picked]
+        missing = [axis for axis in "ZC" if axis not in left]
+        planes = planes.reshape(planes.shape + (1,) * len(missing))
+        planes = planes.transpose([(left + missing).index(axis) for axis in "ZYXC"])
+        if self._channels != list(range(self._sizes["C"])):
+            planes = planes[..., self._channels]
+        frame = getattr(planes, self._z)(0) if isinstance(self._z, str) else planes[0]
+        if frame.dtype.kind == "f" and not np.isfinite(frame).all():
+            raise InputError(f"{self.name}: frame {number} holds NaN or infinite values")
+        return np.ascontiguousarray(frame, self.dtype)

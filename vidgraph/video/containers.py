@@ -1,0 +1,119 @@
+"""Where a video file is cut short or has a hole.
+
+FFmpeg skips what it cannot parse and plays on, so the frames after a hole would take the wrong
+numbers. A stated duration is no evidence either way: pipes, joins and copied tags all spoil it.
+But a container is a chain of blocks that each state their length, and in a whole file the chain
+ends exactly where the file does. Each function here follows one format's chain, and yields the
+end of every block, or `_BROKEN`.
+"""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+_BROKEN = -1
+_SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"  # Matroska's two nesting blocks.
+_UNKNOWN_RIFF_SIZES = (0, 0xFFFFFFFF)  # A writer to a pipe cannot go back to fill the size in.
+_TS_PACKET, _TS_SYNC = 188, 0x47
+
+
+def first_fault(path: Path, format_name: str, before: float) -> int | None:
+    """Return the offset of the first broken block that starts `before` an offset, if any."""
+    chain = _CHAINS.get(format_name.split(",")[0])
+    if chain is None:
+        return None
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = 0
+        try:
+            for end in chain(data):
+                if start >= before:
+                    break
+                if not 0 <= end <= len(data):
+                    return start
+                start = end
+        except (IndexError, struct.error):  # The file ends inside a block's header.
+            return start if start < before else None
+    return None
+
+
+def _matroska(data: mmap.mmap) -> Iterator[int]:
+    at, segment_end = 0, None
+    while at < (segment_end or len(data)):
+        # The leading zeros of a name's or a size's first byte count its further bytes.
+        name = data[at : at + 9 - data[at].bit_length()]
+        at += len(name)
+        width = 9 - data[at].bit_length()
+        if len(name) > 4 or width > 8:
+            yield _BROKEN
+        unknown = (1 << 7 * width) - 1
+        size = int.from_bytes(data[at : at + width]) & unknown
+        at += width
+        if name == _SEGMENT and size not in (0, unknown):
+            segment_end = at + size
+        if name not in (_SEGMENT, _CLUSTER):
+            at += size
+        yield at
+
+
+def _avi(data: mmap.mmap) -> Iterator[int]:
+    at, riff_end = 0, 0
+    while at < riff_end or data[at : at + 4] == b"RIFF":
+        name, size = struct.unpack_from("<4sI", data, at)
+        if name == b"RIFF":
+            riff_end = len(data) if size in _UNKNOWN_RIFF_SIZES else at + 8 + size
+        nests = name == b"RIFF" or (name == b"LIST" and data[at + 8 : at + 12] in b"movi rec ")
+        at += 12 if nests else 8 + size
+        yield at if name.strip().isalnum() else _BROKEN
+        at += at % 2
+
+
+def _mp4(data: mmap.mmap) -> Iterator[int]:
+    # Only fragments need following. One index covers a plain file, and phones append to those.
+    at, fragmented = 0, False
+    while at < len(data):
+        size, name = struct.unpack_from(">I4s", data, at)
+        if size == 1:
+            (size,) = struct.unpack_from(">Q", data, at + 8)
+        if name == b"moov":
+            fragmented = data.find(b"mvex", at, at + size) >= 0
+            if not fragmented:
+                return
+        at += size or len(data) - at
+        if fragmented:
+            yield at if name.strip().isalnum() else _BROKEN
+
+
+def _transport_stream(data: mmap.mmap) -> Iterator[int]:
+    # Camcorders put a 4-byte time before each packet, and tuners 16 bytes of parity after it.
+    for step, first in ((_TS_PACKET, 0), (_TS_PACKET + 4, 4), (_TS_PACKET + 16, 0)):
+        if set(data[first : 5 * step : step]) == {_TS_SYNC}:
+            for at in range(first, len(data), step):
+                yield at + _TS_PACKET if data[at] == _TS_SYNC else _BROKEN
+            return
+
+
+def _flv(data: mmap.mmap) -> Iterator[int]:
+    at = int.from_bytes(data[5:9]) + 4
+    while at < len(data):
+        size = 11 + int.from_bytes(data[at + 1 : at + 4])
+        at += size + 4
+        yield at if data[at - size - 4] else _BROKEN  # No tag has type 0.
+
+
+def _png(data: mmap.mmap) -> Iterator[int]:
+    at, name = 8, b""
+    while name != b"IEND":
+        size, name = struct.unpack_from(">I4s", data, at)
+        at += size + 12
+        yield at if name.isalpha() else _BROKEN
+
+
+_CHAINS = {
+    "matroska": _matroska,
+    "avi": _avi,
+    "mov": _mp4,
+    "mpegts": _transport_stream,
+    "flv": _flv,
+    "apng": _png,
+}

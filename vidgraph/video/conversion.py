@@ -1,0 +1,73 @@
+"""Decoded frames to upright arrays, in the colours that a player shows."""
+
+import errno
+import threading
+from typing import Any
+
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+
+from vidgraph.support.errors import InputError
+
+_HDR_TRANSFERS = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)  # HLG and PQ.
+_TO_SDR = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
+
+
+class Converter:
+    """Turns the frames of one track into (H, W, C) arrays, as its `first` frame is tagged.
+
+    Attributes
+    ----------
+    shape : (int, int, int)
+    dtype : dtype
+        uint8, or uint16 for any greater depth.
+    stored_size : (int, int)
+        The decoder's width and height.
+    transposes : bool
+        Whether rows become columns.
+    """
+
+    def __init__(self, first: Any, name: str) -> None:
+        deep = max(component.bits for component in first.format.components) > 8
+        grey = first.format.name.startswith(("gray", "ya", "mono"))
+        self._name, self._format = name, [["rgb24", "rgb48le"], ["gray", "gray16le"]][grey][deep]
+        self._colors = _TO_SDR if first.color_trc in _HDR_TRANSFERS and not grey else {}
+        (a, b), (c, d) = _display_matrix(first)
+        self.transposes = abs(b) > abs(a)
+        down, right = (b, c) if self.transposes else (d, a)
+        self._steps = -1 if down < 0 else 1, -1 if right < 0 else 1
+        self.stored_size = first.width, first.height
+        self.shape = (*self.stored_size[:: 1 if self.transposes else -1], 1 if grey else 3)
+        self.dtype = np.dtype(np.uint16 if deep else np.uint8)
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: value for k, value in vars(self).items() if k not in ("_scaler", "_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # One scaler serves every pass, since its table for HDR takes seconds to fill.
+        vars(self).update(state)
+        self._scaler, self._lock = VideoReformatter(), threading.Lock()
+
+    def __call__(self, frame: Any) -> np.ndarray:
+        try:
+            with self._lock:
+                shown = self._scaler.reformat(frame, format=self._format, threads=1, **self._colors)
+        except (OSError, ValueError) as error:
+            unsupported = getattr(error, "errno", None) == errno.ENOTSUP
+            raise InputError(
+                f"{self._name}: FFmpeg cannot convert its {frame.format.name} frames to RGB"
+                + f" by colour matrix {frame.colorspace} of H.273" * unsupported
+                + "; re-encode it as BT.709"
+            ) from error
+        pixels = np.atleast_3d(shown.to_ndarray())
+        pixels = pixels.swapaxes(0, 1) if self.transposes else pixels
+        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
+
+
+def _display_matrix(frame: Any) -> list[list[int]]:
+    """Return the 2x2 matrix by which a player turns or mirrors (x, y)."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    if stored is None:
+        return [[1, 0], [0, 1]]
+    return np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].tolist()

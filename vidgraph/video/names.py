@@ -1,0 +1,76 @@
+"""The order of a folder's frames, from their names."""
+
+import re
+from collections import Counter, defaultdict
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from vidgraph.support.errors import InputError
+
+_LEAST_ROUNDS = 1.25  # Fewer repeats are chance, as among the nanoseconds of time stamps.
+_NUMBER = re.compile(r"(\d+)")
+_DECIMAL = re.compile(r"(?<!\d)(?<!\d\.)(\d+)\.(\d+)(?!\.?\d)")
+# Numbers that together are one time: 1.25, 2024-05-01T12-30-00, 12_30_00_250 or 01d12h30m.
+_ONE_TIME = re.compile(
+    r"(?<![a-z\d])(\d{4}|\d\d)([-_.:]\d\d){2}(?!\d)([-_.:t ]\d+)*"
+    r"|(?<!\d)(19|20)\d{6}([-_.:t ]\d{2,})+"
+    r"|(\d+(y|d|h|min|ms|m|s)[-_ ]?){2,}"
+    r"|\d+\.\d+"
+    r"|\d+"
+)
+
+
+def natural_key(path: Path) -> tuple[list, str]:
+    """Return a sort key in which runs of digits compare as numbers."""
+    return _split(path.stem), path.name
+
+
+def _split(stem: str) -> list:
+    parts = _NUMBER.split(stem.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def in_frame_order(paths: list[Path]) -> list[Path]:
+    """Sort files by the numbers in their names: f2 before f10, and 0.125 before 0.25."""
+    fractions = [digits for path in paths for _, digits in _DECIMAL.findall(path.stem)]
+    if not fractions or _are_counters(fractions):
+        return sorted(paths, key=natural_key)
+    width = max(map(len, fractions))
+
+    def padded(path: Path) -> tuple[list, str]:
+        stem = _DECIMAL.sub(lambda number: f"{number[1]}.{number[2]:0<{width}}", path.stem)
+        return _split(stem), path.name
+
+    return sorted(paths, key=padded)
+
+
+def _are_counters(fractions: list[str]) -> bool:
+    """Say whether the digits after a dot count frames, as in shot2.9 and shot2.10."""
+    if any(digits[0] == "0" and len(digits) > 1 for digits in fractions):
+        return False
+    # A decimal of free length never ends in 0, and its digits do not rise in even steps.
+    counts = sorted(map(int, fractions))
+    even = len(counts) > 3 and len(set(np.diff(counts))) == 1
+    return even or any(digits[-1] == "0" and len(digits) > 1 for digits in fractions)
+
+
+def check_one_sequence(paths: list[Path]) -> None:
+    """Refuse files that are several sequences side by side, such as channels times frames.
+
+    In one sequence, the number that varies most is new in each file. Here it comes round again.
+    """
+    alike: dict[int, dict[Path, list[str]]] = defaultdict(dict)
+    for path in paths:
+        if numbers := [number[0] for number in _ONE_TIME.finditer(path.stem.casefold())]:
+            alike[len(numbers)][path] = numbers
+    for files in alike.values():
+        counter = max(zip(*files.values(), strict=True), key=lambda values: len(set(values)))
+        if 1 < len(set(counter)) <= len(files) / _LEAST_ROUNDS:
+            repeated = Counter(counter).most_common(1)[0][0]
+            first, second, *_ = compress(files, [value == repeated for value in counter])
+            raise InputError(
+                f"{first.parent}: {first.name} and {second.name} belong to two sequences, such as "
+                "channels, positions or planes; give each its own folder, or save one stack"
+            )
