@@ -12,17 +12,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidgraph.features.standard import centroids
+from vidgraph.features.standard import centroids, contact
 from vidgraph.graph.core import VideoGraph
-from vidgraph.results.overlay import color_ids, color_ranks, palette
+from vidgraph.results.overlay import TINT, absorptions, color_ids, color_index, color_ranks, palette
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.terms import main_distance
 from vidgraph.support import limits
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, write_text
+from vidgraph.support.files import PathLike, check_output, write_text
 from vidgraph.support.parallel import spread
+from vidgraph.video.encoding import playback_rate
 
-LEVELS = (5, 10, 20, 50, 100, 200)
+LEVELS = (5, 10, 20, 50, 100, 200)  # The counts offered by a method whose levels do not nest.
+_SCRIPTS = ("data.js", "graph.js", "state.js", "drawing.js", "answers.js", "mask.js", "controls.js")
 
 
 def check_explorable(n_nodes: int) -> None:
@@ -44,35 +46,85 @@ def _jpeg(rgb: np.ndarray) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
 
 
+def _runs(runs: np.ndarray) -> dict[str, Any]:
+    return {"values": _packed(runs[:, 0], "i4"), "lengths": _packed(runs[:, 1], "i4")}
+
+
+def _level(result: Segmentation) -> dict[str, Any]:
+    ids, colors = result.labels, color_ids(result)
+    level: dict[str, Any] = {"count": result.n_segments, "segments": _packed(ids, "i4")}
+    if result.refined_runs is not None:
+        level["runs"] = spread(_runs, result.runs())
+        ids = colors = result.ids  # Such a result has a background, so each id is its own colour.
+    ids, first = np.unique(ids, return_index=True)
+    return level | {"ids": _packed(ids, "i4"), "colors": _packed(color_index(colors[first]), "u1")}
+
+
 def _method(name: str, result: Segmentation) -> dict[str, Any]:
-    if result.tree is not None:
-        merges, heights = _packed(result.tree.merges, "i4"), _packed(result.tree.heights, "f4")
-        ranks = _packed(color_ranks(result), "i4")
-        return {
-            "name": name,
-            "start": result.n_segments,
-            "merges": merges,
-            "heights": heights,
-            "ranks": ranks,
+    """Describe every level of a result, with its colours, so that the page only looks them up."""
+    method = {"name": name, "own": result.n_segments}
+    if result.tree is not None and result.background is None:
+        return method | {
+            "absorptions": _packed(absorptions(result), "i4"),
+            "heights": _packed(result.tree.heights, "f4"),
+            "inRounds": "level_counts" in result.details,  # GBH's heights number its rounds.
+            "colors": _packed(color_index(color_ranks(result)), "u1"),
         }
     others = [result.cut(n) for n in LEVELS if result.can_cut and n != result.n_segments]
     levels = {level.n_segments: level for level in [*others, result] if level.graph is result.graph}
-    packed = [{"count": n, "ids": _packed(color_ids(levels[n]), "i4")} for n in sorted(levels)]
-    return {"name": name, "start": result.n_segments, "levels": packed}
+    return method | {"levels": [_level(levels[count]) for count in sorted(levels)]}
 
 
-def _node_columns(graph: VideoGraph) -> dict[str, np.ndarray]:
-    table = {
-        name: v for name, v in graph.node_attributes.items() if v.ndim == 1 and name != "frame"
+def _node_columns(graph: VideoGraph) -> list[dict[str, Any]]:
+    columns = [(k, v) for k, v in graph.node_attributes.items() if v.ndim == 1 and k != "frame"]
+    columns += zip(("L", "a", "b"), graph.node_values("lab").T, strict=True)
+    columns.append(("speed", np.hypot(*graph.node_values("flow").T)))
+    # Single precision would round a large id.
+    return [
+        {"name": name, "values": _packed(values, "f4" if values.dtype.kind == "f" else "f8")}
+        for name, values in columns
+    ]
+
+
+def _edge_columns(graph: VideoGraph) -> list[dict[str, Any]]:
+    columns = []
+    for name, attribute in graph.edge_attributes.items():
+        if attribute.values.ndim == 1 and len(attribute.values):
+            values = np.full(graph.n_edges, np.nan)
+            values[graph.base.mask(attribute.kind)] = attribute.values
+            column = {"name": name, "kind": attribute.kind, "values": _packed(values, "f4")}
+            columns.append(column | {"median": _packed(np.nanmedian(values)[None], "f4")})
+    return columns
+
+
+def _page_data(graph: VideoGraph, results: Mapping[str, Segmentation]) -> dict[str, Any]:
+    pixels, frames = graph.pixels, range(graph.n_frames)
+    return {
+        "height": int(graph.shape[1]),
+        "width": int(graph.shape[2]),
+        "aspect": pixels.calibration.aspect or 1,
+        "fps": playback_rate(pixels.fps),
+        "palette": palette().tolist(),
+        "tint": TINT,
+        "frames": spread(lambda t: _jpeg(pixels.rgb(t)), frames),
+        "frameNumbers": pixels.frame_numbers.tolist(),
+        # At the video's size, so that a saved mask has the very pixels of `Segmentation.volume`.
+        "nodeRuns": spread(lambda t: _runs(pixels.node_runs(t)), frames),
+        "frameOf": _packed(graph.frame, "i4"),
+        "place": _packed(centroids(graph), "f4"),
+        "edges": _packed(graph.edges, "i4"),
+        "lengths": _packed(main_distance(graph), "f4"),
+        "contact": _packed(contact(graph), "f4"),
+        "nodeValues": _node_columns(graph),
+        "edgeValues": _edge_columns(graph),
+        "methods": [_method(str(name), result) for name, result in results.items()],
     }
-    table |= dict(zip(("L", "a", "b"), graph.node_values("lab").T, strict=True))
-    return table | {"speed": np.hypot(*graph.node_values("flow").T)}
 
 
 def write_explorer(
     results: Segmentation | Mapping[str, Segmentation], path: PathLike, title: str = "vidgraph"
 ) -> None:
-    """Write a page on which to play the clip, slide through levels and inspect the graph.
+    """Write a page on which to play the clip, compare results and ask why regions are joined.
 
     Parameters
     ----------
@@ -81,37 +133,26 @@ def write_explorer(
     path : path
         An ``.html`` file.
     title : str
+
+    Examples
+    --------
+    >>> import tempfile, vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(2, (40, 60)), 30)
+    >>> results = {name: vg.segment(graph, name) for name in ("agglomerative", "gbh")}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_explorer(results, f"{folder}/page.html")
     """
     named = {"segments": results} if isinstance(results, Segmentation) else dict(results)
     if len({id(result.graph) for result in named.values()}) != 1:
         raise InputError("the explorer needs at least one result, and all of the same graph")
     graph = next(iter(named.values())).graph
+    if not graph.has_pixels:
+        raise InputError(
+            "the explorer needs a result on a built graph; hand-made graphs, and stored, long "
+            "and tracked results, hold no pictures"
+        )
     check_explorable(graph.n_nodes)
-    pixels, spatial = graph.pixels, graph.edges_of("spatial")
-    place = centroids(graph)
-    drawn = [
-        k for k, a in graph.edge_attributes.items() if a.kind != "temporal" and a.values.ndim == 1
-    ]
-    data = {
-        "height": pixels.working_size[0],
-        "width": pixels.working_size[1],
-        "fps": pixels.fps,
-        "palette": palette().tolist(),
-        "frames": spread(lambda t: _jpeg(pixels.rgb(t)), range(len(pixels))),
-        "maps": spread(lambda ids: _packed(ids, "i4"), pixels.node_map),
-        "frameOf": _packed(graph.frame, "i4"),
-        "place": _packed((place + 0.5) / pixels.zoom[::-1], "f4"),
-        "edges": _packed(graph.edges, "i4"),
-        "lengths": _packed(main_distance(graph), "f4"),
-        "spatial": _packed(spatial, "i4"),
-        "nodeValues": [
-            {"name": k, "values": _packed(v, "f4")} for k, v in _node_columns(graph).items()
-        ],
-        "edgeValues": [
-            {"name": k, "values": _packed(graph.edge_values(k, "spatial"), "f4")} for k in drawn
-        ],
-        "methods": [_method(str(name), result) for name, result in named.items()],
-    }
+    check_output(path, graph.source_path)
 
     def part(name: str) -> str:
         return resources.files("vidgraph.viz").joinpath(f"explorer_page/{name}").read_text("utf-8")
@@ -119,8 +160,8 @@ def write_explorer(
     page = Template(part("page.html")).substitute(
         title=html.escape(title.encode(errors="replace").decode()),
         style=part("style.css"),
-        script=part("graph.js") + part("page.js"),
+        script="\n".join(map(part, _SCRIPTS)),
         # No name in the data can then close its script element.
-        data=json.dumps(data).replace("<", "\\u003c"),
+        data=json.dumps(_page_data(graph, named)).replace("<", "\\u003c"),
     )
     write_text(path, page, graph.source_path)

@@ -1,0 +1,264 @@
+"""The explorer, driven in a browser by real keys, clicks and touches."""
+
+import base64
+import io
+import os
+import re
+import shlex
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import write_movie
+from PIL import Image
+
+import vidgraph as vg
+from vidgraph.graph.runs import encode
+from vidgraph.results.overlay import result_pictures
+from vidgraph.video.calibration import Calibration
+
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+HOSTILE = "<img src=x onerror=alert(1)>"
+CUP, SKY = (54, 34), (8, 20)  # Pixels of the sample clip, as (y, x).
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium")
+    if not program and not os.environ.get("VIDGRAPH_TEST_ALL"):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a page, or the explorer of some results. It may not complain, or fetch anything."""
+    problems, pages = [], []
+
+    def open_page(what, **device):
+        path = tmp_path / "page.html"
+        if what != path:
+            vg.write_explorer(what, path)
+        pages.append(page := browser.new_page(**device))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        page.on(
+            "request", lambda r: r.url.startswith(("data:", path.as_uri())) or problems.append(r)
+        )
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not problems
+
+
+@pytest.fixture(scope="module")
+def results(graph):
+    names = ("agglomerative", "spectral", "gbh")
+    return {name: vg.segment(graph, name, n_segments=12) for name in names}
+
+
+def first(page, selector):
+    return page.locator(selector).first
+
+
+def spot(page, pixel, size=(80, 120)):
+    box = first(page, ".view").bounding_box()
+    y, x = (np.add(pixel, 0.5) / size * (box["height"], box["width"])).tolist()
+    return {"x": x, "y": y}
+
+
+def click(page, *pixels, size=(80, 120)):
+    for pixel in pixels:
+        first(page, ".view").click(position=spot(page, pixel, size))
+
+
+def table(page, name="values"):
+    """Return a table as {column: {row: text}}."""
+    rows = [line.split("\t") for line in page.inner_text(f"#{name}").splitlines() if "\t" in line]
+    columns = enumerate(rows[0][1:] if rows else [], 1)
+    return {heading: {row[0]: row[i] for row in rows[1:]} for i, heading in columns}
+
+
+def picture(page, panel=0):
+    url = page.locator(".view").nth(panel).evaluate("view => view.toDataURL()")
+    return Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("RGB")
+
+
+def assert_shows(page, result, panel=0):
+    expected = next(result_pictures(result, [0])).astype(int)
+    shown = np.asarray(picture(page, panel).resize(expected.shape[1::-1], Image.NEAREST))
+    inside = (expected < 255).any(axis=2)  # The page's outlines are thinner.
+    assert (np.abs(shown - expected).max(axis=2)[inside] < 32).mean() > 0.99  # Its frames are JPEG.
+
+
+def test_names_stay_text_and_frames_keep_their_numbers(frames, tmp_path, cli, visit):
+    movie = write_movie(tmp_path / f"{HOSTILE}.mp4", frames)
+    assert cli("explore", movie, "--start", 2, "--stride", 2, "-o", tmp_path / "page.html")[0] == 0
+    page = visit(tmp_path / "page.html")
+    assert page.inner_text("h1") == page.title() == movie.name
+    assert page.inner_text("#frame-text") == "frame 2 of 2–6"
+    page.click("#play")
+    page.wait_for_selector("#frame-text:has-text('frame 4 ')")
+
+
+def test_everything_works_by_keyboard(results, graph, visit):
+    page = visit(results)
+    press = page.keyboard.press
+    swallowed = "key => !document.body.dispatchEvent(new KeyboardEvent('keydown', key))"
+    assert not page.evaluate(swallowed, {"key": "F5", "bubbles": True, "cancelable": True})
+    for key in ("Tab", "Tab", "Tab", "ArrowRight"):
+        press(key)
+    assert int(first(page, ".count").input_value()) > 12
+    for key in ("Tab", "Enter", "Tab", "Enter", "ArrowLeft", "Space"):
+        press(key)
+    assert page.get_by_role("application", name="12 segments of agglomerative").count() == 1
+    a, b = (int(table(page)[end]["node"]) for end in "AB")
+    assert a == graph.node_at(0, 40, 60)
+    assert graph.to_networkx().has_edge(a, b)
+    assert "A–B edge" in table(page, "cues")
+    press("PageDown")
+    assert page.inner_text("#frame-text").startswith("frame 1 ")
+    for key in ("Escape", "Tab", "Tab", "End"):
+        press(key)
+    assert not table(page)
+    assert page.inner_text("#frame-text").startswith("frame 7 ")
+
+
+def test_two_taps_on_a_phone(results, graph, visit):
+    page = visit({HOSTILE * 5: results["agglomerative"]}, **PHONE)
+    for pixel in (CUP, SKY):
+        first(page, ".view").tap(position=spot(page, pixel))
+    assert list(table(page)) == ["A", "B"]
+    assert f"{HOSTILE}: A and B are apart here. They join at" in page.inner_text("#answers")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.tap("#clear")
+    first(page, ".view").tap(position=spot(page, CUP))
+    assert list(table(page)) == ["A"]
+    values = page.locator("#values").bounding_box()
+    assert values["y"] + values["height"] < 844
+
+
+def test_the_answers_are_those_of_the_library(results, graph, visit):
+    page = visit(results)
+    click(page, CUP, SKY)
+    a, b = graph.node_at(0, *CUP), graph.node_at(0, *SKY)
+    for metric in ("geodesic", "minimax"):
+        expected = vg.distances_from(graph, a, metric=metric)[b]
+        assert float(table(page)["B"][f"{metric} distance"]) == pytest.approx(expected, rel=0.01)
+    assert table(page, "cues")["× edge"]["distance"] == table(page)["B"]["minimax distance"]
+    steps = len(vg.shortest_path(graph, a, b)) - 1
+    assert f"The geodesic path has {steps} edges" in page.inner_text("#answers")
+
+    count = int(re.search(r"join at (\d+)", page.inner_text("#answers"))[1])
+    joined, apart = (results["agglomerative"].cut(n).labels for n in (count, count + 1))
+    assert joined[a] == joined[b] and apart[a] != apart[b]
+    between = (np.sort(apart[graph.edges_of("spatial")]) == sorted(apart[[a, b]])).all(axis=1)
+    boundary, length = (graph.edge_values(k, "spatial")[between] for k in ("boundary", "length"))
+    shown = float(table(page, "cues")["merge"]["boundary"])
+    assert shown == pytest.approx(np.average(boundary, weights=length), rel=0.01)
+
+    for method, words in {"spectral": "do not nest", "gbh": "in round"}.items():
+        first(page, ".method").select_option(label=method)
+        assert words in page.inner_text("#answers")
+    page.click(
+        "#timeline", position={"x": page.locator("#timeline").bounding_box()["width"] - 9, "y": 9}
+    )
+    area = (results["gbh"].volume()[7] == results["gbh"].labels[a]).sum()
+    assert f"has {area:,} here" in page.inner_text("#area-text")
+
+
+def test_levels_are_remembered_and_coloured_as_in_overlays(results, visit):
+    page = visit(results)
+    assert first(page, ".own").inner_text() == "At its own level"
+    first(page, ".count").fill("500")
+    page.keyboard.press("Enter")
+    first(page, ".method").select_option(label="spectral")
+    assert_shows(page, results["spectral"])
+    first(page, ".method").select_option(label="agglomerative")
+    assert first(page, ".count").input_value() == "500"
+    page.select_option("#beside", label="gbh")
+    assert_shows(page, results["agglomerative"].cut(500))
+    assert_shows(page, results["gbh"], panel=1)
+
+
+def test_the_pointer_is_outlined_and_leaves_nothing_behind(own_graph, visit):
+    own_graph.set_node_values(HOSTILE, np.full(own_graph.n_nodes, 1500.25))
+    page = visit(vg.segment(own_graph))
+    seen = [picture(page)]
+    first(page, ".view").hover(position=spot(page, CUP))
+    assert table(page)["pointer"][HOSTILE] == "1,500.25"
+    assert picture(page) not in seen
+    page.hover("h1")
+    assert not table(page) and picture(page) in seen
+    for control, label in (("#paint", "speed"), ("#edges", "boundary"), ("#edges", "overlap")):
+        page.select_option(control, label=label)
+        assert picture(page) not in seen
+        seen.append(picture(page))
+
+
+def test_no_path_crosses_a_cut_and_pixels_keep_their_shape(graph, visit):
+    pixels = replace(graph.pixels, calibration=Calibration(aspect=2.0))
+    cut = vg.VideoGraph(graph.frame, graph.edges_of("spatial"), pixels)
+    for name in ("y", "x", "lab", "flow"):
+        cut.set_node_values(name, graph.node_values(name))
+    cut.set_edge_values("distance", graph.edge_values("distance", "spatial"))
+    page = visit(vg.segment(cut))
+    box = first(page, ".view").bounding_box()
+    assert box["width"] / box["height"] == pytest.approx(3, rel=0.01)
+    click(page, CUP)
+    page.keyboard.press("PageDown")
+    click(page, CUP)
+    assert "No merge ever joins them" in page.inner_text("#answers")
+    assert "No path links A and B" in page.inner_text("#answers")
+
+
+def test_a_background_is_bare_and_fine_outlines_show(graph, truth, visit):
+    ids = 300 * (truth.astype(int) - 1)
+    labels = 300 * graph.pool(np.eye(4)[truth - 1]).argmax(axis=1)
+    runs = [encode(frame) for frame in np.roll(ids, 6, axis=2)]
+    both = {
+        "nodes": vg.Segmentation(graph, labels, background=0),
+        "fine": vg.Segmentation(graph, labels, background=0, runs=runs),
+    }
+    page = visit(both)
+    page.select_option("#beside", label="fine")
+    for panel, result in enumerate(both.values()):
+        assert_shows(page, result, panel)
+    click(page, SKY, (8, 110))
+    assert "both background" in page.inner_text("#answers")
+
+
+def test_a_saved_mask_goes_to_propagate(clip_file, tmp_path, cli, visit, monkeypatch):
+    result = vg.segment(vg.build_graph(clip_file, 60, working_pixels=40 * 60), n_segments=9)
+    page = visit(result)
+    page.select_option("#tool", "mask")
+    assert page.is_disabled("#save")
+    page.fill("#frame", "2")
+    click(page, SKY, SKY, CUP)  # The second click takes the sky out again.
+    page.fill("#object", "7")
+    click(page, cat := (28, 74))
+    with page.expect_download() as saved:
+        page.click("#save")
+    monkeypatch.chdir(tmp_path)
+    saved.value.save_as(saved.value.suggested_filename)
+    segments = result.volume()[2]
+    expected = (segments == segments[CUP]) + 7 * (segments == segments[cat])
+    assert (vg.read_labels("mask-2.png")[0] == expected).all()
+    command = page.inner_text("#answers").splitlines()[-1].replace("INPUT", clip_file.name)
+    assert cli(*shlex.split(command)[1:], "-o", "objects.npz")[0] == 0
+    assert vg.read_labels("objects.npz")[2][CUP] == 1
+
+
+def test_the_source_is_never_replaced(clip_file):
+    before = clip_file.read_bytes()
+    with pytest.raises(vg.InputError, match="clip.npy"):
+        vg.write_explorer(vg.segment(clip_file, n_superpixels=20), clip_file)
+    assert clip_file.read_bytes() == before
