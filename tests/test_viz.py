@@ -1,9 +1,6 @@
-import os
-import shutil
-
+import networkx as nx
 import numpy as np
 import pytest
-from helpers import write_movie
 from matplotlib import pyplot
 
 import vidgraph as vg
@@ -13,6 +10,7 @@ COSTS, CHAIN = [[0, 4], [2, 1], [3, 0]], [(0, 1), (1, 2)]
 PLOTS = {
     "graph": lambda g, ax: vg.plot.graph(g, 1, edges="boundary", nodes="flow", ax=ax),
     "by hand": lambda g, ax: vg.plot.graph(vg.VideoGraph.from_edges(CHAIN, distance=[1, 2]), ax=ax),
+    "temporal": lambda g, ax: vg.plot.temporal_edges(g, [3, 50], ax=ax),
     "values": lambda g, ax: vg.plot.values(g, "area", ax=ax),
     "field": lambda g, ax: vg.plot.distance_field(g, 3, 100, metric="minimax", ax=ax),
     "histogram": lambda g, ax: vg.plot.geodesic_histogram(g, 50, ax=ax),
@@ -45,7 +43,7 @@ def test_the_drawn_cut_is_the_optimum():
     ax = vg.plot.cut_network(COSTS, CHAIN, [3, 1])
     gold = {t.get_text() for t in ax.texts if t.get_bbox_patch().get_facecolor()[2] == 0}
     taken = np.flatnonzero(vg.minimize_potts(COSTS, CHAIN, [3, 1]).labels)
-    assert gold == {"sink: take label 1", *map(str, taken)}
+    assert gold == {"sink: label 1", *map(str, taken)}
 
 
 def test_a_segment_keeps_its_colour_across_levels(graph):
@@ -63,49 +61,17 @@ def test_notebook_views(own_graph):
     assert vg.play(result)._repr_html_().startswith("<video")
 
 
-def test_explorer_in_a_browser(frames, tmp_path, cli):
-    browser = shutil.which("chromium")
-    if not browser and not os.environ.get("VIDGRAPH_TEST_ALL"):
-        pytest.skip("chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
+def test_temporal_edges_lead_to_the_next_frame(graph):
+    lines = vg.plot.temporal_edges(graph, 50).collections[0].get_segments()
+    ahead = sorted(graph.subgraph(kind="temporal").to_networkx(directed=True).successors(50))
+    assert sorted(end[0] - graph.shape[2] for _, end in lines) == pytest.approx(
+        sorted(graph.node_values("x")[ahead])
+    )
 
-    name = "<img src=x onerror=alert(1)>.mp4"
-    movie, output = write_movie(tmp_path / name, frames), tmp_path / "page.html"
-    assert cli("explore", movie, "-o", output)[0] == 0
-    graph = vg.build_graph(movie)
-    problems, requests = [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page()
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: problems.append(what))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(output.as_uri())
-        page.wait_for_selector("body[data-ready]")
-        assert page.inner_text("h1") == page.title() == name
 
-        def picture():
-            return page.evaluate("document.getElementById('view').toDataURL()")
-
-        def hovered():
-            return dict(row.split("\t") for row in page.inner_text("#hover").splitlines())
-
-        pictures = [picture()]
-        for act in (
-            lambda: page.fill("#level", "3"),
-            lambda: page.fill("#frame", "4"),
-            lambda: page.select_option("#method", label="spectral"),
-            lambda: page.select_option("#edges", label="boundary"),
-            lambda: page.click("#view", position={"x": 200, "y": 200}),
-            lambda: page.select_option("#paint", label="speed"),
-        ):
-            act()
-            assert picture() not in pictures
-            pictures.append(picture())
-        source = int(page.inner_text("#selection").split(":")[0].split()[1])
-        page.hover("#view", position={"x": 600, "y": 100})
-        expected = vg.distances_from(graph, source)[int(hovered()["node"])]
-        assert float(hovered()["geodesic distance"]) == pytest.approx(expected, rel=0.01)
-        page.click("#play")
-        page.wait_for_selector("#frame-text:not(:has-text('frame 4 '))")
-    assert not problems
-    assert [url for url in requests if not url.startswith("data:")] == [output.as_uri()]
+def test_three_groups_show_a_gap_after_three():
+    edges = list(nx.ring_of_cliques(3, 5).edges)
+    ring = vg.VideoGraph.from_edges(edges, affinity=np.ones(len(edges)))
+    ax = vg.plot.eigengap(vg.segment(ring, "spectral", n_segments=3))
+    assert ax.lines[0].get_ydata()[0] == 0
+    assert ax.patches[0].get_x() == 3

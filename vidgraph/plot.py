@@ -1,27 +1,15 @@
 """Plots that take and return matplotlib axes."""
 
 from vidgraph.viz.curves import precision_recall, score_by_count
-from vidgraph.viz.diagrams import (
-    cut_network,
-    dendrogram,
-    eigengap,
-    energy,
-    expansion_move,
-    geodesic_histogram,
-    laplacian,
-    weibull,
-)
-from vidgraph.viz.frames import (
+from vidgraph.viz.diagrams import dendrogram, eigengap, energy, laplacian, weibull
+from vidgraph.viz.frames import eigenvectors, segments, side_by_side, time_slice, values
+from vidgraph.viz.geodesics import (
     distance_field,
-    eigenvectors,
-    graph,
+    geodesic_histogram,
     histogram_bin,
     histogram_similarity,
-    segments,
-    side_by_side,
-    time_slice,
-    values,
 )
+from vidgraph.viz.networks import cut_network, expansion_move, graph, temporal_edges
 
 __all__ = [
     "cut_network",
@@ -40,6 +28,7 @@ __all__ = [
     "score_by_count",
     "segments",
     "side_by_side",
+    "temporal_edges",
     "time_slice",
     "values",
     "weibull",

@@ -32,6 +32,12 @@ def score_by_count(
     metric : str
         A column, such as "acc", "ue", "br", "bp" or "length".
     ax : Axes, optional
+
+    Examples
+    --------
+    >>> rows = [{"method": "mine", "segments": n, "acc": a} for n, a in [(10, 60), (100, 85)]]
+    >>> score_by_count(rows).get_ylabel()
+    'accuracy (%)'
     """
     ax = axes_or_new(ax)
     for i, method in enumerate(dict.fromkeys(row["method"] for row in summary)):
@@ -52,6 +58,12 @@ def precision_recall(curves: Mapping[str, Curve], ax: Axes | None = None) -> Axe
     curves : mapping of str to Curve
         One measure of each method in ``Report.curves``.
     ax : Axes, optional
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> precision, recall = np.array([0.9, 0.6]), np.array([0.3, 0.8])
+    >>> ax = precision_recall({"mine": Curve(precision, recall, 0.69, 0.7, 0.64, best_level=1)})
     """
     ax = axes_or_new(ax)
     for i, (method, curve) in enumerate(curves.items()):

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from vidgraph.graph.footage import Footage
 from vidgraph.support.files import PathLike, atomic
 
 
@@ -17,6 +18,28 @@ def axes_or_new(ax: Axes | None) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1]
+
+
+def show_picture(
+    ax: Axes | None,
+    footage: Footage,
+    picture: np.ndarray,
+    title: str | None = None,
+    **options: Any,
+) -> Axes:
+    """Show a picture of a frame, with its pixels in their true shape and no ticks."""
+    ax = axes_or_new(ax)
+    ax.imshow(picture, aspect=1 / (footage.calibration.aspect or 1), **options)
+    ax.set(xticks=[], yticks=[])
+    if title:
+        ax.set_title(title, fontsize=10, parse_math=False)
+    return ax
+
+
+def color_bar(ax: Axes, artist: Any, label: str = "") -> None:
+    """Put a colour bar beside `ax`, as tall as it is."""
+    bar = ax.figure.colorbar(artist, cax=ax.inset_axes((1.02, 0, 0.03, 1)))
+    bar.set_label(label, parse_math=False)
 
 
 def grid_or_new(axes: Any, n_rows: int, n_columns: int, panel: tuple[float, float]) -> np.ndarray:

@@ -5,10 +5,11 @@ import io
 from dataclasses import dataclass, field
 
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.footage import Footage
 from vidgraph.results.overlay import result_pictures
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.support import limits
-from vidgraph.video.clip import VideoLike, read_video
+from vidgraph.video.clip import Video, VideoLike, read_video
 from vidgraph.video.encoding import encode_video
 
 
@@ -24,15 +25,27 @@ class Player:
 
 
 def play(source: Segmentation | VideoGraph | VideoLike) -> Player:
-    """Show a result's overlay, a graph's frames or a video inline, as a cell's last line."""
+    """Show a result's overlay, a graph's frames or a video inline, as a cell's last line.
+
+    Parameters
+    ----------
+    source : Segmentation, VideoGraph, Video, path or ndarray
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> play(vg.sample_clip(2, (40, 60)))
+    Player()
+    """
+    footage: Footage | Video
     if isinstance(source, Segmentation):
-        pictures, fps = result_pictures(source), source.graph.pixels.fps
+        pictures, footage = result_pictures(source), source.leaves.footage
     elif isinstance(source, VideoGraph):
-        pictures, fps = map(source.pixels.rgb, range(source.n_frames)), source.pixels.fps
+        pictures, footage = map(source.pixels.rgb, range(source.n_frames)), source.pixels
     else:
-        video = read_video(source)
-        limits.check_limit("frames to play inline", video.length_hint, 3000, "slice the video")
-        pictures, fps = video.rgb(), video.fps
+        footage = read_video(source)
+        limits.check_limit("frames to play inline", footage.length_hint, 3000, "slice the video")
+        pictures = footage.rgb()
     file = io.BytesIO()
-    encode_video(file, pictures, fps)
+    encode_video(file, pictures, footage.fps, calibration=footage.calibration)
     return Player(file.getvalue())
