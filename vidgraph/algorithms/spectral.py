@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -116,22 +115,3 @@ def spectral_embedding(
     return Embedding(
         values[order], vectors[:, order] / np.sqrt(degree)[:, None], component, converged
     )
-
-
-def cluster(
-    points: np.ndarray, component: np.ndarray, n_clusters: int, seed: int = 0
-) -> np.ndarray:
-    """Run k-means within each component, sharing out `n_clusters` by size, at least one each."""
-    size = np.bincount(component)
-    quota = np.ones(len(size), int)
-    for _ in range(min(n_clusters, len(points)) - len(size)):
-        quota[np.where(quota < size, size / quota, 0).argmax()] += 1
-    labels = (quota.cumsum() - quota)[component]
-    for part in np.flatnonzero(quota > 1):
-        own = np.column_stack([points[component == part], np.zeros(size[part])])
-        own = (own / (np.abs(own).max() or 1)).astype(np.float32)
-        cv2.setRNGSeed(int(seed))
-        stop = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 30, 1e-6)
-        found = cv2.kmeans(own, int(quota[part]), None, stop, 3, cv2.KMEANS_PP_CENTERS)[1]
-        labels[component == part] += found.ravel()
-    return labels

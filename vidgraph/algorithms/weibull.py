@@ -1,4 +1,18 @@
-"""Weibull mixtures, and the threshold that they put between small and large distances."""
+"""Weibull mixtures, and the threshold that they put between small and large distances.
+
+A distance that sums many correlated differences tends to follow a Weibull law. With scale a,
+shape b and location c, its density is
+
+    f(x) = (b / a) z**(b - 1) exp(-z**b),  z = (x - c) / a,  and 0 for x < c
+
+Distances within objects and across their borders make a mixture of two, ``p f1 + (1 - p) f2``,
+in which f1 has location 0. The threshold lies where the second overtakes the first.
+
+References
+----------
+Yu, Le, Zelinsky and Samaras, "Efficient video segmentation using parametric graph partitioning",
+ICCV 2015.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -9,13 +23,31 @@ from scipy.optimize import least_squares, minimize
 from vidgraph.support.checks import check_choice, check_number
 from vidgraph.support.errors import InputError
 
-_FEWEST_VALUES, _FEWEST_DISTINCT = 30, 10
-_MAX_SHAPE = 20.0
+# From Yu et al.'s code.
+SINGLE_QUANTILE = 0.6  # The threshold of a single Weibull.
+_OUTLIER_IQRS = 3  # Values further above the upper quartile are not fitted.
+_FEWEST_BINS, _MOST_BINS = 25, 75  # Bounds on Freedman and Diaconis's rule.
+_MOST_SHARE = 0.85  # Of either component.
+_LEAST_SHAPES = 1, 1.5  # Of the first component and of the second.
+# A crossing with this share of the sample below it is not believed, and a quantile stands in.
+_LATE_CROSSING, _LATE_QUANTILE = 0.96, 0.7
+
+# Ours. Scales are in units of the largest value.
+_FEWEST_VALUES, _FEWEST_DISTINCT = 30, 10  # With fewer, nothing is fitted.
+_LEAST_SCALE, _MOST_SCALE, _MOST_SHAPE = 1e-3, 4, 20
+_START_SHARES = 0.4, 0.7  # A mixture's fit starts from the sample parted at each of these.
 
 
 @dataclass(frozen=True)
 class Weibull:
-    """One component: its share of the mixture, and its scale, shape and location."""
+    """One component: its share of the mixture, and its scale, shape and location.
+
+    Examples
+    --------
+    >>> decay = Weibull(share=1, scale=2, shape=1)
+    >>> decay.mode, round(decay.quantile(0.5), 3), float(decay.density(2).round(3))
+    (0.0, 1.386, 0.184)
+    """
 
     share: float
     scale: float
@@ -53,6 +85,12 @@ class WeibullFit:
         The sample's histogram, as a density.
     aic : dict
         Akaike's criterion of each model tried; the lowest is chosen.
+
+    Examples
+    --------
+    >>> fit = fit_weibull(np.random.default_rng(0).weibull(2, 1000), n_components=1)
+    >>> fit.score(np.array([0, fit.threshold, fit.largest])).tolist()
+    [-1.0, 0.0, 1.0]
     """
 
     model: str
@@ -78,7 +116,7 @@ def fit_weibull(
     *,
     n_components: int | None = None,
     method: str = "least-squares",
-    quantile: float = 0.6,
+    quantile: float = SINGLE_QUANTILE,
 ) -> WeibullFit:
     """Fit one Weibull or a mixture of two, as in Yu et al. (2015), and find the threshold.
 
@@ -98,6 +136,19 @@ def fit_weibull(
     Returns
     -------
     WeibullFit
+
+    References
+    ----------
+    Yu, Le, Zelinsky and Samaras, "Efficient video segmentation using parametric graph
+    partitioning", ICCV 2015.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> within, across = random.weibull(2, 700), 3 + 2 * random.weibull(3, 300)
+    >>> fit = fit_weibull(np.append(within, across))
+    >>> fit.model, bool(2 < fit.threshold < 4)
+    ('mixture', True)
     """
     check_choice("method", method, ("least-squares", "likelihood"))
     check_choice("n_components", n_components, (None, 1, 2))
@@ -108,10 +159,10 @@ def fit_weibull(
     x = everything[everything > 0]
     if len(x):
         low, high = x[[len(x) // 4, 3 * len(x) // 4]]
-        x = x[x <= high + 3 * (high - low)] if high > low else x
+        x = x[x <= high + _OUTLIER_IQRS * (high - low)] if high > low else x
     if len(x) < _FEWEST_VALUES or np.count_nonzero(np.diff(x) > 1e-9 * x[-1]) < _FEWEST_DISTINCT:
         middle = float(np.quantile(everything, quantile, method="lower")) if len(everything) else 0
-        heights, edges = np.histogram(everything, 25, (0, x[-1] if len(x) else 1))
+        heights, edges = np.histogram(everything, _FEWEST_BINS, (0, x[-1] if len(x) else 1))
         heights = heights / (max(len(everything), 1) * edges[1])
         # Just above the quantile, so that a sample of equal values counts as small.
         return WeibullFit(
@@ -121,12 +172,11 @@ def fit_weibull(
     # The fit works on values scaled to at most 1, so its bounds hold in any unit.
     top = float(x[-1])
     x = x / top
-    n_bins = int(np.clip(round(len(x) ** (1 / 3) * top / (2 * (high - low) + 1e-300)), 25, 75))
+    by_rule = round(len(x) ** (1 / 3) * top / (2 * (high - low) + 1e-300))
+    n_bins = int(min(max(by_rule, _FEWEST_BINS), _MOST_BINS))
     heights, edges = np.histogram(x, n_bins, (0, 1), density=True)
     fits = {}
-    for model in (
-        ("single", "mixture") if n_components is None else [("single", "mixture")[n_components - 1]]
-    ):
+    for model in {None: ("single", "mixture"), 1: ("single",), 2: ("mixture",)}[n_components]:
         tries = [_optimise(x, heights, start, method) for start in _starts(x, model)]
         fits[model] = min(tries, key=lambda attempt: attempt[0])
     model = min(reversed(fits), key=lambda name: fits[name][0])
@@ -156,18 +206,24 @@ def _components(parameters: list) -> tuple[Weibull, ...]:
 
 
 def _starts(x: np.ndarray, model: str) -> list[np.ndarray]:
-    """Return rows of (starting values, lower bounds, upper bounds)."""
+    """Return, for each try, a (start, lower bound, upper bound) row per parameter."""
+
+    def component(scale: float, shape: float, least_shape: float) -> list[tuple]:
+        return [(scale, _LEAST_SCALE, _MOST_SCALE), (shape, least_shape, _MOST_SHAPE)]
+
     if model == "single":
-        return [np.array([[x.mean(), 1.5], [1e-3, 1], [4, _MAX_SHAPE]])]
+        return [np.array(component(x.mean(), 1.5, _LEAST_SHAPES[0]))]
     starts = []
-    for share in (0.4, 0.7):
-        split = int(share * len(x))
-        start = [share, x[:split].mean(), 1.5, x[split:].mean() - 0.8 * x[split], 2, 0.8 * x[split]]
-        low, high = (
-            [0.15, 1e-3, 1, 1e-3, 1.5, x[len(x) // 10]],
-            [0.85, 4, _MAX_SHAPE, 4, _MAX_SHAPE, 1.01],
-        )
-        starts.append(np.array([start, low, high]))
+    for share in _START_SHARES:
+        small, large = np.split(x, [int(share * len(x))])
+        location = 0.8 * large[0]  # A little early, so that the components overlap.
+        rows = [
+            (share, 1 - _MOST_SHARE, _MOST_SHARE),
+            *component(small.mean(), 1.5, _LEAST_SHAPES[0]),
+            *component(large.mean() - location, 2, _LEAST_SHAPES[1]),
+            (location, x[len(x) // 10], 1.01),
+        ]
+        starts.append(np.array(rows))
     return starts
 
 
@@ -175,7 +231,7 @@ def _optimise(
     x: np.ndarray, heights: np.ndarray, setup: np.ndarray, method: str
 ) -> tuple[float, np.ndarray]:
     """Return Akaike's criterion and the parameters."""
-    start, low, high = setup
+    start, low, high = setup.T
     start, k, n_bins = start.clip(low, high), len(start), len(heights)
 
     def model(parameters: np.ndarray, at: np.ndarray) -> np.ndarray:
@@ -194,6 +250,7 @@ def _optimise(
     centres, weights = (np.arange(n_bins) + 0.5) / n_bins, np.sqrt(heights)
 
     def jacobian(p: np.ndarray) -> np.ndarray:
+        # Forward differences in all k parameters at once; the last row is not stepped.
         stepped = model(p[:, None, None] + 1e-7 * np.eye(k, k + 1)[..., None], centres)
         return (weights * (stepped[:-1] - stepped[-1]) / 1e-7).T
 
@@ -206,14 +263,16 @@ def _optimise(
         max_nfev=40,
     )
     fit = n_bins * np.log(2 * found.cost / n_bins + 1e-300)
+    # The last term corrects the criterion for a small number of bins.
     return fit + 2 * k + 2 * k * (k + 1) / (n_bins - k - 1), found.x
 
 
 def _threshold(parts: tuple[Weibull, ...], x: np.ndarray, quantile: float) -> float:
+    """Return the first value, past the first component's mode, where the second is denser."""
     first, second = parts[0], parts[-1]
     overtaken = np.flatnonzero((second.density(x) > first.density(x)) & (x >= first.mode))
     if not len(overtaken):
         return first.quantile(quantile)
-    if overtaken[0] >= 0.96 * len(x):
-        return min(first.quantile(0.7), second.mode)
+    if overtaken[0] >= _LATE_CROSSING * len(x):
+        return min(first.quantile(_LATE_QUANTILE), second.mode)
     return float(x[overtaken[0]])

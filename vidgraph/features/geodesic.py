@@ -1,4 +1,19 @@
-"""The geodesic distance histogram (Le et al. 2016)."""
+"""The geodesic distance histogram.
+
+Within a frame, the geodesic distance between two superpixels is the least total contour strength
+on a path between them (section 3). A superpixel x is described by the votes of every superpixel y
+of its frame f, for the cell of y's geodesic distance from x and y's intensity (section 3.2):
+
+    weight_y = |y| / |f| * exp(-mu * L2(x, y))                                    (equation 2)
+
+Two histograms are compared by the earth mover's distance, or by
+
+    chi2(Hp, Hq) = 1/2 sum over cells of (Hp - Hq)**2 / (Hp + Hq)                 (equation 1)
+
+References
+----------
+Le, Nguyen, Yu and Samaras, "Geodesic distance histogram feature for video segmentation", 2016.
+"""
 
 import inspect
 import math
@@ -17,7 +32,8 @@ from vidgraph.support.checks import check_choice, check_flag, check_number
 from vidgraph.support.jit import kernel
 from vidgraph.video.pixels import to_grey
 
-GEODESIC_BINS, INTENSITY_BINS = 9, 13
+GEODESIC_BINS, INTENSITY_BINS = 9, 13  # Section 3.4.
+DECAY = 5.0  # The paper's mu of 0.02 a pixel, times a frame height of 250.
 _SAMPLE_STEP = 7  # The axis is fitted to the distances from every seventh node.
 
 
@@ -67,23 +83,23 @@ def geodesic_histograms(
     intensity: bool = True,
     pyramid: bool = False,
     motion: bool = False,
-    decay: float = 5.0,
+    decay: float = DECAY,
     top: float | None = None,
 ) -> np.ndarray:
     """Describe each node by how far the rest of its frame lies from it, across contours.
 
     Every node y of the frame votes ``area(y) / frame area * exp(-decay * offset / height)``
-    for the bin of its geodesic distance and its own mean grey value.
+    (equation 2) for the bin of its geodesic distance and its own mean grey value.
 
     Parameters
     ----------
     graph : VideoGraph
     intensity : bool
-        The 2D histogram; otherwise the 1D one, of geodesic distance alone.
+        The 2D histogram (section 3.2); otherwise the 1D one, of geodesic distance alone (3.1).
     pyramid : bool
-        Add a histogram for each quarter of the frame.
+        Add a histogram for each quarter of the frame (section 3.3).
     motion : bool
-        Add motion boundaries to the contours.
+        Add motion boundaries to the contours (section 3.4).
     decay : float
         Per frame height; 0 weighs near and far alike. The paper's 0.02 a pixel is about 5.
     top : float, optional
@@ -93,6 +109,22 @@ def geodesic_histograms(
     -------
     histograms : (n_nodes, n_cells * n_intensities * 9) ndarray of float32
         A row reshapes to (1 or 5 cells, 1 or 13 intensities, 9 distances).
+
+    References
+    ----------
+    Le, Nguyen, Yu and Samaras, "Geodesic distance histogram feature for video segmentation", 2016.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(2, (48, 64)), 30)
+    >>> geodesic_histograms(graph).shape
+    (60, 117)
+
+    With no decay and no end to the axis, a node's votes add up to the whole frame:
+
+    >>> round(float(geodesic_histograms(graph, decay=0, top=1e6)[0].sum()), 3)
+    1.0
     """
     for name, flag in (("intensity", intensity), ("pyramid", pyramid), ("motion", motion)):
         check_flag(name, flag)
@@ -101,46 +133,55 @@ def geodesic_histograms(
         check_number("top", top, 1e-12)
 
     def compute() -> np.ndarray:
-        height, width = graph.pixels.working_size
         shape = (5 if pyramid else 1, INTENSITY_BINS if intensity else 1, GEODESIC_BINS)
         limits.check_dense(4 * graph.n_nodes * math.prod(shape), "use fewer superpixels or frames")
         weights, reach = geodesic_weights(graph, motion), top or geodesic_range(graph, motion)
         grey = intensity_bins(graph) if intensity else np.zeros(graph.n_nodes, int)
-        y, x = (graph.node_values(k) * (decay / graph.pixels.size[0]) for k in "yx")
-        rows, columns = np.indices((height, width))
-        quarter = (2 * (2 * rows // height) + 2 * columns // width).astype(np.uint8)
+        mu = decay / graph.pixels.size[0]
 
         def of_frame(t: int, ids: np.ndarray, n: int) -> np.ndarray:
             nodes = graph.nodes_in(t)
-            cells = count_bins(ids, quarter, n, 4)[:, 0] / np.float32(height * width)
-            mass = np.column_stack([cells.sum(axis=1), cells])[:, : shape[0]]
             geodesic = frame_distances(graph, t, weight=weights)
-            dy, dx = (np.subtract.outer(v[nodes], v[nodes], dtype=np.float32) for v in (y, x))
-            nearness = np.exp(-np.sqrt(dy * dy + dx * dx))
-            return _vote(geodesic, GEODESIC_BINS / reach, nearness, grey[nodes], mass, shape[1])
+            near = nearness(graph.node_values("y")[nodes], graph.node_values("x")[nodes], mu)
+            shares = cell_shares(ids, n)[:, : shape[0]]
+            return _vote(geodesic, GEODESIC_BINS / reach, near, grey[nodes], shares, shape[1])
 
         return per_node(graph, of_frame).reshape(graph.n_nodes, -1)
 
     return graph.cached(("geodesic histograms", intensity, pyramid, motion, decay, top), compute)
 
 
+def nearness(y: np.ndarray, x: np.ndarray, mu: float) -> np.ndarray:
+    """Return ``exp(-mu * L2(x, y))`` of equation 2, between all pairs of n centres."""
+    dy, dx = (np.subtract.outer(mu * v, mu * v, dtype=np.float32) for v in (y, x))
+    return np.exp(-np.sqrt(dy * dy + dx * dx))
+
+
+def cell_shares(ids: np.ndarray, n: int) -> np.ndarray:
+    """Return ``|y| / |f|`` of equation 2 for the pyramid's cells: the frame, then its quarters."""
+    lower, right = (np.uint8(2 * np.arange(side) // side) for side in ids.shape)
+    quarters = count_bins(ids, np.add.outer(2 * lower, right), n, 4)[:, 0] / np.float32(ids.size)
+    return np.column_stack([quarters.sum(axis=1), quarters])
+
+
 @kernel
 def _vote(
     geodesic: np.ndarray,
     scale: float,
-    nearness: np.ndarray,
+    near: np.ndarray,
     grey: np.ndarray,
-    mass: np.ndarray,
+    shares: np.ndarray,
     n_greys: int,
 ) -> np.ndarray:
-    n, n_cells = mass.shape
+    """Add node j's weight (equation 2) to node i's histogram, unless it lies past the last bin."""
+    n, n_cells = shares.shape
     histograms = np.zeros((n, n_cells, n_greys, GEODESIC_BINS), np.float32)
     for i in range(n):
         for j in range(n):
             at = geodesic[i, j] * scale
             if at < GEODESIC_BINS:
                 for cell in range(n_cells):
-                    histograms[i, cell, grey[j], int(at)] += mass[j, cell] * nearness[i, j]
+                    histograms[i, cell, grey[j], int(at)] += shares[j, cell] * near[i, j]
     return histograms
 
 
@@ -153,7 +194,8 @@ def geodesic_histogram_distance(
     ----------
     graph : VideoGraph
     metric : {"chi2", "emd"}
-        The earth mover's distance runs along the geodesic axis, summed over intensities.
+        Le et al.'s equation 1, or the earth mover's distance along the geodesic axis, summed
+        over intensities (the end of their section 3.2).
     pairs : (n, 2) ndarray of int, optional
         By default the base edges, so that the result can be set as an edge attribute.
     **options
@@ -162,12 +204,21 @@ def geodesic_histogram_distance(
     Returns
     -------
     distances : (n,) ndarray of float
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(2, (48, 64)), 30)
+    >>> graph.set_edge_values("geodesic", geodesic_histogram_distance(graph))
+    >>> vg.segment(graph, n_segments=4, attributes={"geodesic": 1}).n_segments
+    4
     """
     check_choice("metric", metric, ("chi2", "emd"))
     rows = geodesic_histograms(graph, **options)
     if options.get("pyramid"):
         # Both metrics scale with mass, so weighting the histograms weights the distances.
         rows = rows * np.array([1, 0.25, 0.25, 0.25, 0.25], np.float32).repeat(rows.shape[1] // 5)
+    # "chi2" is equation 1, summed over all cells.
     shaped = rows.reshape(graph.n_nodes, -1, GEODESIC_BINS)
     return pair_distances(shaped, graph.edges if pairs is None else pairs, metric)
 

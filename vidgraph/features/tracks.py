@@ -7,6 +7,7 @@ from vidgraph.cues.tracking import track_points
 from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import find_pairs
+from vidgraph.support import limits
 from vidgraph.support.checks import check_count
 
 GAPS = (1, 2, 4, 8, 16, 32, 64)
@@ -34,6 +35,19 @@ def trajectories(graph: VideoGraph, step: int = 4) -> np.ndarray:
     points : (n_points,) structured ndarray
         Fields ``track``, ``frame``, ``y`` and ``x``, in the video's pixels, sorted by track and
         frame. ``pandas.DataFrame`` takes it as it is.
+
+    References
+    ----------
+    Sundaram, Brox and Keutzer, "Dense point trajectories by GPU-accelerated large displacement
+    optical flow", ECCV 2010.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(3, (48, 64)), 30)
+    >>> points = trajectories(graph)
+    >>> points[points["track"] == 0]["frame"][:2].tolist()
+    [0, 1]
     """
     points = _working_points(graph, step).copy()
     for name, zoom in zip("yx", graph.pixels.zoom, strict=True):
@@ -41,7 +55,9 @@ def trajectories(graph: VideoGraph, step: int = 4) -> np.ndarray:
     return points
 
 
-def trajectory_edges(graph: VideoGraph, step: int = 4, gaps: tuple[int, ...] = GAPS) -> EdgeSet:
+def trajectory_edges(
+    graph: VideoGraph, step: int = 4, gaps: tuple[int, ...] | None = GAPS
+) -> EdgeSet:
     """Join the nodes that a trajectory passes through, `gaps` frames apart.
 
     Doubling gaps reach as far as all pairs would, while edges grow in step with nodes.
@@ -51,17 +67,29 @@ def trajectory_edges(graph: VideoGraph, step: int = 4, gaps: tuple[int, ...] = G
     graph : VideoGraph
     step : int
         The spacing of new points, in working pixels.
-    gaps : tuple of int
-        In frames.
+    gaps : tuple of int or None
+        In frames. None joins all frames of a track, so edges grow with the square of its length.
 
     Returns
     -------
     EdgeSet
         With the affinities ``shared`` (a count of tracks), ``dice`` and ``jaccard``.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(3, (48, 64)), 30)
+    >>> tracks = graph.add_edge_set("tracks", trajectory_edges(graph))
+    >>> list(tracks.attributes)
+    ['shared', 'dice', 'jaccard']
     """
     points = _working_points(graph, step)
     y, x = (points[name].round().astype(int) for name in "yx")
     node, track = graph.pixels.node_map[points["frame"], y, x], points["track"].copy()
+    if gaps is None:
+        lengths = np.bincount(track)
+        limits.check_dense(16 * int((lengths**2).sum()), "join fewer gaps, or fewer frames")
+        gaps = tuple(range(1, lengths.max(initial=0)))
     ends = [np.empty((2, 0), np.int32)]
     for gap in gaps:
         check_count("a gap", gap)
@@ -89,7 +117,16 @@ def trajectory_overlap(graph: VideoGraph, pairs: np.ndarray | None = None) -> np
     Returns
     -------
     overlap : (n,) ndarray of float
-        An affinity from 0 to 1.
+        An affinity from 0 to 1: the tracks through both nodes, over those through either.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(3, (48, 64)), 30)
+    >>> overlap = trajectory_overlap(graph)
+    >>> graph.set_edge_values("tracks", overlap, role="affinity", kind="temporal")
+    >>> bool(0 < overlap.mean() < 1)
+    True
     """
     pairs = graph.edges_of("temporal") if pairs is None else pairs
     gaps = np.unique(np.abs(np.diff(graph.frame[pairs])))

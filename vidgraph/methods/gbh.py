@@ -1,7 +1,19 @@
-"""Hierarchical graph-based segmentation (Grundmann, Kwatra, Han and Essa 2010)."""
+"""Hierarchical graph-based segmentation.
 
+Level 0 groups voxels (see `cues.supervoxels`). Each further level compares the regions of the one
+before by their histograms, and applies Felzenszwalb and Huttenlocher's rule to them afresh. The
+constants are those of LIBSVX's version.
+
+References
+----------
+Grundmann, Kwatra, Han and Essa, "Efficient hierarchical graph-based video segmentation", CVPR 2010.
+
+Xu and Corso, "Evaluation of super-voxel methods for early video processing", CVPR 2012.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,25 +22,21 @@ from vidgraph.algorithms.felzenszwalb import JOINED, Forest
 from vidgraph.algorithms.grouping import count_rows, group_pairs, mean_rows, renumber
 from vidgraph.algorithms.histograms import count_bins, pair_distances, unit_mass
 from vidgraph.algorithms.regions import Regions, table
-from vidgraph.features.standard import (
-    contact,
-    lab_bins,
-    sizes,
-    working_flow,
-)
+from vidgraph.features.standard import contact, lab_bins, sizes, working_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import find_pairs
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
-from vidgraph.segmenters.terms import main_distance, weighted_distances
+from vidgraph.segmenters.terms import fold, main_distance, typical, weighted_distances
 from vidgraph.support.checks import check_flag, check_number
 from vidgraph.support.parallel import spread
 from vidgraph.video.pixels import to_lab
 
-N_BINS = 20
-CONSTANT_GROWTH, MIN_SIZE_GROWTH = 1.4, 1.2
-_FARTHEST = 3  # Chi-square reaches 1 in each of L, a and b.
+N_BINS = 20  # For each of L, a and b.
+CONSTANT_GROWTH, MIN_SIZE_GROWTH = 1.4, 1.2  # From one level to the next.
+FARTHEST = 3  # Chi-square reaches 1 in each of L, a and b.
 _NODE_VOXELS = 2000  # What a node of a graph with no pixels stands for.
+_STILL = 0.1  # Pixels a frame, voted in every direction, so that still regions stay alike.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +48,7 @@ class GBH(Method):
     Parameters
     ----------
     n_segments : int, optional
-        By default 100, or fewer for a small graph.
+        By default the square root of the node count, at most 100.
     attributes : mapping of str to float
         Further edge attributes, with weights.
     use_flow : bool
@@ -49,7 +57,21 @@ class GBH(Method):
         The rule's constant at the first level, in voxels. It grows by 1.4 a level.
     min_size : float
         Smaller regions are absorbed, in voxels. It grows by 1.2 a level.
+
+    References
+    ----------
+    Grundmann, Kwatra, Han and Essa, "Efficient hierarchical graph-based video segmentation",
+    CVPR 2010.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> result = vg.segment(vg.sample_clip(3, (48, 64)), GBH(n_segments=5))
+    >>> result.n_segments, result.details["level_counts"][-1]
+    (5, 1)
     """
+
+    registered_name: ClassVar[str] = "gbh"
 
     use_flow: bool = True
     constant: float = 200.0
@@ -68,48 +90,80 @@ class GBH(Method):
 
     def segment(self, graph: VideoGraph) -> Segmentation:
         """Label the nodes of `graph`. ``cut(height=n)`` is level n; ``details`` has the counts."""
-        stages = self._levels(graph)
+        finest = _finest_level(graph)
+        stages = [
+            finest,
+            *levels(self._evidence(graph, finest.labels), self.constant, self.min_size),
+        ]
         tree = merge_tree(graph.n_nodes, iter(stages))
         counts = [int(stage.labels.max()) + 1 for stage in stages]
         labels = tree.cut(self.count_for(graph))
         return Segmentation(graph, labels, tree=tree, details={"level_counts": counts})
 
-    def _levels(self, graph: VideoGraph) -> list[Stage]:
-        stages = [_finest_level(graph)]
-        labels = stages[0].labels
-        regions = self._regions(graph, labels)
-        motion = _Motion.of(graph).merged(labels) if graph.has_pixels and self.use_flow else None
-        constant, min_size = self._constants(graph)
-        while len(regions.pairs):
-            distance = _distance(regions, motion)
-            min_size *= MIN_SIZE_GROWTH
-            order = distance.argsort(kind="stable")
-            pairs, forest = regions.pairs[order], Forest(regions.nodes["size"].copy())
-            by_rule = pairs[forest.merge(pairs, distance[order], constant) == JOINED]
-            joins = np.vstack([by_rule, pairs[forest.absorb(pairs, min_size) == JOINED]])
-            labels = forest.labels()
-            stages.append(Stage(joins, np.full(len(joins), float(len(stages))), labels))
-            regions, motion = regions.merged(labels), motion and motion.merged(labels)
-            constant *= CONSTANT_GROWTH
-        return stages
-
-    def _regions(self, graph: VideoGraph, labels: np.ndarray) -> Regions:
-        own = np.zeros(graph.n_edges) if graph.has_pixels else main_distance(graph)
-        sums = np.array([np.ones(graph.n_edges), own, *weighted_distances(graph, self.attributes)])
-        edges = table(
-            **dict(zip(("contact", "own", "total", "weight"), sums * contact(graph), strict=True))
-        )
-        regions = Regions(graph.edges, table(size=sizes(graph)), edges)
-        regions = regions.merged(labels)
-        return replace(regions, nodes=_color_sums(graph, labels)) if graph.has_pixels else regions
-
-    def _constants(self, graph: VideoGraph) -> tuple[float, float]:
+    def _evidence(self, graph: VideoGraph, labels: np.ndarray) -> "Evidence":
+        touch = contact(graph)
+        total, weight = weighted_distances(graph, self.attributes)
+        sums = {"contact": touch, "total": touch * total, "weight": touch * weight}
         if graph.has_pixels:
-            return self.constant, self.min_size
-        # Sizes and distances have no known unit, so the constants follow theirs.
-        voxel, distance = sizes(graph).mean() / _NODE_VOXELS, main_distance(graph)
-        typical = distance.sum() / max(len(distance), 1) or 1
-        return self.constant * voxel * typical, self.min_size * voxel
+            regions = Regions(graph.edges, table(size=sizes(graph)), table(**sums)).merged(labels)
+            motion = Motion.of(graph).merged(labels) if self.use_flow else None
+            return Evidence(replace(regions, nodes=_color_sums(graph, labels)), _color, motion)
+        # Sizes and distances have no known unit, so each is measured by its own mean.
+        size, distance = sizes(graph), main_distance(graph)
+        nodes = table(size=size * (_NODE_VOXELS / size.mean()))
+        edges = table(**sums, distance=touch * distance / typical(distance))
+        return Evidence(Regions(graph.edges, nodes, edges).merged(labels), _mean_distance)
+
+
+def levels(evidence: "Evidence", constant: float, min_size: float) -> Iterator[Stage]:
+    """Yield the levels above level 0, until no regions touch; a level's height is its number."""
+    level = 0
+    while len(evidence.regions.pairs):
+        level, min_size = level + 1, min_size * MIN_SIZE_GROWTH
+        # 1. Weigh the borders. The weights stay fixed for the whole level.
+        distance = evidence.distance()
+        order = distance.argsort(kind="stable")
+        pairs = evidence.regions.pairs[order]
+        # 2. Apply the rule, with every region's internal difference back at 0.
+        forest = Forest(evidence.regions.nodes["size"])
+        by_rule = pairs[forest.merge(pairs, distance[order], constant) == JOINED]
+        # 3. Absorb the regions that are still too small.
+        joins = np.vstack([by_rule, pairs[forest.absorb(pairs, min_size) == JOINED]])
+        stage = Stage(joins, np.full(len(joins), float(level)), forest.labels())
+        yield stage
+        # 4. Add up the histograms, and ask less of the next level.
+        evidence, constant = evidence.merged(stage.labels), constant * CONSTANT_GROWTH
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One level's regions, a function that compares their appearance, and perhaps their motion."""
+
+    regions: Regions
+    appearance: Callable[[Regions], np.ndarray]
+    motion: "Motion | None" = None
+
+    def merged(self, labels: np.ndarray) -> "Evidence":
+        """Return the evidence on the coarser regions that `labels` make."""
+        motion = self.motion and self.motion.merged(labels)
+        return Evidence(self.regions.merged(labels), self.appearance, motion)
+
+    def distance(self) -> np.ndarray:
+        """Return, per border, ``3 (1 - (1 - colour / 3) (1 - motion))``, with any attributes."""
+        distance, edges = self.appearance(self.regions), self.regions.edges
+        if self.motion:
+            alike = (1 - distance / FARTHEST) * (1 - self.motion.distance(self.regions.pairs))
+            distance = FARTHEST * (1 - alike)
+        total, weight = edges["total"] / edges["contact"], edges["weight"] / edges["contact"]
+        return fold(distance, total, weight, FARTHEST)
+
+
+def _color(regions: Regions) -> np.ndarray:
+    return pair_distances(unit_mass(regions.nodes["colors"]), regions.pairs, "chi2")
+
+
+def _mean_distance(regions: Regions) -> np.ndarray:
+    return regions.edges["distance"] / regions.edges["contact"]
 
 
 def _finest_level(graph: VideoGraph) -> Stage:
@@ -121,19 +175,6 @@ def _finest_level(graph: VideoGraph) -> Stage:
     return Stage(joins.astype(np.int32), np.zeros(len(joins)), labels)
 
 
-def _distance(regions: Regions, motion: "_Motion | None") -> np.ndarray:
-    """Compare neighbours by colour and motion, and average in any further attributes."""
-    touch, own, total, weight = (regions.edges[k] for k in ("contact", "own", "total", "weight"))
-    distance = own / touch
-    if "colors" in (regions.nodes.dtype.names or ()):
-        histograms = unit_mass(regions.nodes["colors"])
-        distance = pair_distances(histograms, regions.pairs, "chi2")
-    if motion:
-        alike = (1 - distance / _FARTHEST) * (1 - motion.distance(regions.pairs))
-        distance = _FARTHEST * (1 - alike)
-    return (distance + _FARTHEST * total / touch) / (1 + weight / touch)
-
-
 def _color_sums(graph: VideoGraph, labels: np.ndarray) -> np.ndarray:
     """Return each region's size in working voxels, and its L, a and b histograms."""
     pixels, n = graph.pixels, int(labels.max()) + 1
@@ -143,7 +184,7 @@ def _color_sums(graph: VideoGraph, labels: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class _Motion:
+class Motion:
     """Histograms of flow direction, one for each slice: a region in one frame."""
 
     slices: Regions
@@ -151,21 +192,22 @@ class _Motion:
     frame: np.ndarray
 
     @classmethod
-    def of(cls, graph: VideoGraph) -> "_Motion":
+    def of(cls, graph: VideoGraph) -> "Motion":
+        """Return the nodes as slices; a pixel votes with its speed."""
         area, speed = sizes(graph), np.hypot(*working_flow(graph).T)
-        # An even floor keeps still regions alike, whatever the direction of their noise.
-        votes = (graph.node_values("flow_histogram") * speed[:, None] + 0.1) * area[:, None]
+        votes = (graph.node_values("flow_histogram") * speed[:, None] + _STILL) * area[:, None]
         sums, touching = table(size=area, votes=votes), graph.edges_of("spatial")
         slices = Regions(touching, sums, table(count=np.ones(len(touching))))
         return cls(slices, np.arange(graph.n_nodes), graph.frame)
 
-    def merged(self, labels: np.ndarray) -> "_Motion":
+    def merged(self, labels: np.ndarray) -> "Motion":
+        """Join the slices whose regions merge, frame by frame."""
         n = int(labels.max()) + 1
         keys, group = group_pairs(labels[self.region], n + self.frame, n + self.frame.max() + 1)
-        return _Motion(self.slices.merged(group), keys[:, 0], keys[:, 1] - n)
+        return Motion(self.slices.merged(group), keys[:, 0], keys[:, 1] - n)
 
     def distance(self, pairs: np.ndarray) -> np.ndarray:
-        """Return chi-square, averaged over the frames in which each pair touches."""
+        """Return chi-square, averaged over the frames where each pair touches, by the smaller."""
         touching, sums = self.slices.pairs, self.slices.nodes
         chi2 = pair_distances(unit_mass(sums["votes"]), touching, "chi2")
         row = find_pairs(pairs, self.region[touching], int(self.region.max()) + 1)

@@ -1,20 +1,33 @@
-"""Leiden communities (Traag et al. 2019), through igraph."""
+"""Leiden communities, through igraph.
+
+With w the affinities, k a node's sum of them and m the sum over all edges, it maximises modularity:
+
+    Q = 1 / (2 m) * sum over i, j in one community of (w_ij - resolution * k_i k_j / (2 m))
+
+References
+----------
+Traag, Waltman and van Eck, "From Louvain to Leiden: guaranteeing well-connected communities",
+Scientific Reports 9, 2019.
+"""
 
 import random
 import threading
 from dataclasses import dataclass
 from math import exp, log
+from typing import ClassVar
 
 import igraph
-import numpy as np
 
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
 from vidgraph.segmenters.search import nearest_count
-from vidgraph.segmenters.terms import main_affinity, weighted_distances
+from vidgraph.segmenters.terms import Term, blend_term, main_affinity
 from vidgraph.support.checks import check_count, check_number
 
+_LEAST_AFFINITY = 1e-9  # Keeps an edge of zero affinity an edge.
+_USUAL_COUNT = 50  # About what resolution 1 gives on a video's graph; the search starts from it.
+_LOG_RANGE = 14  # The search tries resolutions from about 1e-6 to 1e6.
 _generator_lock = threading.Lock()  # igraph has one random generator for the whole process.
 
 
@@ -27,13 +40,26 @@ class Leiden(Method):
     n_segments : int, optional
         If given, the resolution is searched for about this count.
     attributes : mapping of str to float
-        Further edge attributes; each multiplies the affinity by ``exp(-4 weight distance)``.
+        Further attributes of the base edges or of named edge sets, with weights.
     affinity : str
         The edge attribute that weights the edges.
     resolution : float
         Higher gives more segments.
     seed : int
+
+    References
+    ----------
+    Traag, Waltman and van Eck, "From Louvain to Leiden: guaranteeing well-connected communities",
+    Scientific Reports 9, 2019.
+
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2), (2, 3)], affinity=[1, 0.1, 1])
+    >>> Leiden().segment(chain).labels.tolist()
+    [1, 1, 2, 2]
     """
+
+    registered_name: ClassVar[str] = "leiden"
 
     affinity: str = "affinity"
     resolution: float = 1.0
@@ -46,24 +72,31 @@ class Leiden(Method):
 
     def segment(self, graph: VideoGraph) -> Segmentation:
         """Label the nodes of `graph`; ``details`` holds the resolution and the modularity."""
-        extra = weighted_distances(graph, self.attributes)[0]
-        # The floor keeps an edge of zero affinity an edge.
-        weights = (main_affinity(graph, self.affinity) * np.exp(-4 * extra) + 1e-9).tolist()
-        network = igraph.Graph(graph.n_nodes, graph.edges.tolist())
+        own = Term(graph.edges, main_affinity(graph, self.affinity))
+        term = blend_term(graph, own, self.attributes)
+        network = igraph.Graph(graph.n_nodes, term.pairs.tolist())
+        weights = (term.affinity + _LEAST_AFFINITY).tolist() or None
 
         def run(log_resolution: float) -> Segmentation:
             resolution = exp(log_resolution)
-            with _generator_lock:
-                igraph.set_random_number_generator(random.Random(int(self.seed)))
-                try:
-                    found = network.community_leiden("modularity", weights or None, resolution)
-                finally:
-                    igraph.set_random_number_generator(random)
-            modularity = network.modularity(found.membership, weights or None, resolution)
+            labels = communities(network, weights, resolution, self.seed)
+            modularity = network.modularity(labels, weights, resolution)
             details = {"resolution": resolution, "modularity": modularity}
-            return Segmentation(graph, found.membership, details=details, recut=recut)
+            return Segmentation(graph, labels, details=details, recut=self)
 
-        def recut(count: int) -> Segmentation:
-            return nearest_count(run, count, 1.5 * log(count / min(50, graph.n_nodes)), -14, 14)
+        if self.n_segments is None:
+            return run(log(self.resolution))
+        start = 1.5 * log(self.n_segments / min(_USUAL_COUNT, graph.n_nodes))
+        return nearest_count(run, self.n_segments, start, -_LOG_RANGE, _LOG_RANGE)
 
-        return recut(self.n_segments) if self.n_segments else run(log(self.resolution))
+
+def communities(
+    network: igraph.Graph, weights: list[float] | None, resolution: float, seed: int
+) -> list[int]:
+    """Return each vertex's community, the same for the same seed."""
+    with _generator_lock:
+        igraph.set_random_number_generator(random.Random(int(seed)))
+        try:
+            return network.community_leiden("modularity", weights, resolution).membership
+        finally:
+            igraph.set_random_number_generator(random)

@@ -86,7 +86,7 @@ def weighted_distances(
         if _home(graph, name) is not graph.base:
             raise InputError(
                 f"{name!r} belongs to a named edge set, and this method reads the base edges only; "
-                'use "spectral" or "msp-mrf"'
+                'use "spectral", "msp-mrf" or "leiden"'
             )
         attribute = graph.base.attribute(name)
         defined = graph.base.mask(attribute.kind)
@@ -155,23 +155,6 @@ def main_affinity(graph: VideoGraph, name: str = "affinity") -> np.ndarray:
     if name == "affinity" and name not in graph.edge_attributes:
         return 1 - unit_distance("distance", main_distance(graph), "distance")
     return 1 - unit_distance(name, graph.edge_values(name), graph.base.attribute(name).role)
-
-
-def named_terms(graph: VideoGraph, attributes: Mapping[str, float]) -> list[Term]:
-    """Find each attribute on the base edges or in a named edge set."""
-    homes = {
-        name: edges
-        for edges in (*graph.edge_sets.values(), graph.base)
-        for name in edges.attributes
-    }
-    terms = []
-    for name, weight in attributes.items():
-        check_choice("edge attribute", name, homes)
-        attribute = homes[name].attribute(name)
-        affinity = 1 - unit_distance(name, attribute.values, attribute.role)
-        if weight > 0:
-            terms.append(Term(homes[name].pairs(attribute.kind), affinity, weight))
-    return terms
 
 
 def linkage_weights(graph: VideoGraph) -> np.ndarray:

@@ -1,26 +1,90 @@
-"""The edge potentials of Yi and Pavlovic (2015)."""
+"""The five channels of the edge potentials (Yi and Pavlovic 2015, sections 3.3 and 3.4).
+
+Each function takes the graph and its temporal pairs, and returns an affinity from 0 to 1.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from vidgraph.algorithms.grouping import group_pairs
 from vidgraph.algorithms.histograms import pair_distances, unit_mass
 from vidgraph.cues.words import DICTIONARY_SIZES, visual_words
 from vidgraph.features.appearance import flow_histograms, lab_histograms
 from vidgraph.features.standard import centroids, in_working_pixels
-from vidgraph.features.tracks import trajectory_edges, trajectory_overlap
+from vidgraph.features.tracks import trajectory_overlap
 from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.core import VideoGraph
-from vidgraph.graph.paths import frame_distances
 from vidgraph.graph.pooling import local_map
+from vidgraph.methods.msp_mrf.pairs import spatial_pairs, temporal_pairs
+from vidgraph.segmenters.terms import Term, typical
 from vidgraph.support.checks import check_choice
 from vidgraph.support.parallel import spread
 from vidgraph.video.pixels import to_grey
 
-CUES = ("boundary", "color", "flow", "texture", "trajectory")
-N_BINS = 50
-ALL_PAIRS_UP_TO, PAIRS_PER_NODE = 120, 30
+N_BINS = 50  # For each channel of colour and of flow; section 4.2.
+
+
+def boundary(graph: VideoGraph, temporal: np.ndarray) -> Term:
+    """Equation 10: ``exp(-d_MMPW / gamma_b)``, where gamma_b is the mean of d_MMPW."""
+    spatial, minimax = spatial_pairs(graph)
+    return Term(spatial, np.exp(-minimax / typical(minimax)))
+
+
+def color(graph: VideoGraph, temporal: np.ndarray) -> Term:
+    """Equations 11 and 17: ``exp(-d_EMD / gamma_c)`` on Lab histograms, in space and in time."""
+    spatial = spatial_pairs(graph)[0]
+    pairs = np.vstack([spatial, temporal])
+    distance = pair_distances(lab_histograms(graph, N_BINS), pairs, "emd")
+    # Both equations have the one gamma_c: the mean over the spatial pairs, if there are any.
+    return Term(pairs, np.exp(-distance / typical(distance[: len(spatial) or None])))
+
+
+def flow(graph: VideoGraph, temporal: np.ndarray) -> Term:
+    """Equation 12: ``exp(-d_EMD / gamma_o)`` on histograms of horizontal and vertical motion."""
+    spatial = spatial_pairs(graph)[0]
+    distance = pair_distances(flow_histograms(graph, N_BINS), spatial, "emd")
+    return Term(spatial, np.exp(-distance / typical(distance)))
+
+
+def texture(graph: VideoGraph, temporal: np.ndarray) -> Term:
+    """Equation 13: ``exp(-d_chi2 / gamma_x)`` on bags of dense-SIFT words."""
+    spatial = spatial_pairs(graph)[0]
+    grid, words = visual_words([to_grey(graph.pixels.rgb(t)) for t in range(graph.n_frames)])
+    bounds = graph.frame[spatial[:, 0]].searchsorted(np.arange(graph.n_frames + 1))
+    centre = in_working_pixels(graph, centroids(graph))
+
+    def of_frame(t: int) -> np.ndarray:
+        (ids, n), nodes = local_map(graph, t), graph.nodes_in(t)
+        owner = ids[tuple(grid.T)]
+        counts = np.zeros((n + 1, sum(DICTIONARY_SIZES)), np.float32)  # The last row is for -1.
+        np.add.at(counts, (owner[:, None], words[t]), 1)
+        for i in np.setdiff1d(np.arange(n), owner):  # A small node borrows the nearest point.
+            counts[i, words[t, np.abs(grid - centre[nodes[i]]).sum(axis=1).argmin()]] = 1
+        local = nodes.searchsorted(spatial[bounds[t] : bounds[t + 1]])
+        return pair_distances(unit_mass(counts[:n]), local, "chi2")
+
+    distance = np.concatenate(spread(of_frame, range(graph.n_frames)))
+    return Term(spatial, np.exp(-distance / typical(distance)))
+
+
+def trajectory(graph: VideoGraph, temporal: np.ndarray) -> Term:
+    """Equation 16: ``|Ti and Tj| / |Ti or Tj|``, for the trajectories T through each node."""
+    return Term(temporal, trajectory_overlap(graph, temporal))
+
+
+_CHANNELS = {cue.__name__: cue for cue in (boundary, color, flow, texture, trajectory)}
+_KINDS = {"color": None, "trajectory": "temporal"}  # The others are spatial.
+CUES = tuple(_CHANNELS)
+
+
+def channel(graph: VideoGraph, name: str, every_gap: bool = False) -> Term:
+    """Return one of `CUES`, computed once for each graph; see `temporal_pairs`."""
+    check_choice("cue", name, CUES)
+    every_gap = every_gap and name in _KINDS
+    return graph.cached(
+        ("mrf cue", name, every_gap),
+        lambda: _CHANNELS[name](graph, temporal_pairs(graph, every_gap)),
+    )
 
 
 def mrf_potentials(graph: VideoGraph, cues: Sequence[str] = CUES) -> EdgeSet:
@@ -42,82 +106,20 @@ def mrf_potentials(graph: VideoGraph, cues: Sequence[str] = CUES) -> EdgeSet:
         ``boundary`` (minimax), ``flow`` and ``texture`` on spatial edges, ``trajectory``
         (Jaccard) on temporal edges, and ``color`` on both. Distances d become
         ``exp(-d / mean)``.
+
+    References
+    ----------
+    Yi and Pavlovic, "Multi-cue structure preserving MRF for unconstrained video segmentation",
+    2015, equations 10-13, 16 and 17.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(1, (48, 64)), 10)
+    >>> mrf_potentials(graph, ["boundary", "color"])
+    <EdgeSet: 45 edges; boundary, color>
     """
-    (spatial, minimax), temporal = _spatial_pairs(graph), _temporal_pairs(graph)
-    edges = EdgeSet(np.vstack([spatial, temporal]), graph.frame)
-
-    def affinity(name: str) -> np.ndarray:
-        if name == "trajectory":
-            return trajectory_overlap(graph, temporal)
-        if name == "boundary":
-            distance = minimax
-        elif name == "color":
-            distance = pair_distances(lab_histograms(graph, N_BINS), edges.pairs(), "emd")
-        elif name == "flow":
-            distance = pair_distances(flow_histograms(graph, N_BINS), spatial, "emd")
-        else:
-            distance = _texture_distance(graph, spatial)
-        # One scale serves colour in space and in time.
-        typical = distance[: len(spatial) or None]
-        typical = typical[np.isfinite(typical)]
-        return np.exp(-distance / (typical.sum() / max(len(typical), 1) or 1))
-
+    edges = EdgeSet(np.vstack([spatial_pairs(graph)[0], temporal_pairs(graph)]), graph.frame)
     for name in cues:
-        check_choice("cue", name, CUES)
-        values = graph.cached(("mrf cue", name), lambda name=name: affinity(name))  # type: ignore[misc]
-        kind = {"color": None, "trajectory": "temporal"}.get(name, "spatial")
-        edges.set(name, values, "affinity", kind)
+        edges.set(name, channel(graph, name).affinity, "affinity", _KINDS.get(name, "spatial"))
     return edges
-
-
-def _spatial_pairs(graph: VideoGraph) -> tuple[np.ndarray, np.ndarray]:
-    """Return the pairs, frame by frame, and their minimax contour strength."""
-    touching = graph.to_scipy(None, "spatial")
-
-    def of_frame(t: int) -> tuple[np.ndarray, np.ndarray]:
-        nodes = graph.nodes_in(t)
-        minimax = frame_distances(graph, t, weight="boundary", metric="minimax")
-        chosen = np.ones(minimax.shape, bool)
-        if len(nodes) > ALL_PAIRS_UP_TO:
-            lab = graph.node_values("lab")[nodes].astype(np.float32)
-            color = np.sqrt(sum(np.subtract.outer(channel, channel) ** 2 for channel in lab.T))
-            apart = minimax / (minimax[np.isfinite(minimax)].mean() or 1) + color / (
-                color.mean() or 1
-            )
-            nearest = apart.argsort(axis=1, kind="stable")[:, : PAIRS_PER_NODE + 1]
-            chosen = touching[nodes][:, nodes].toarray() > 0
-            np.put_along_axis(chosen, nearest, True, axis=1)
-        local = np.argwhere(np.triu(chosen | chosen.T, 1))
-        return nodes[local].astype(np.int32), minimax[tuple(local.T)]
-
-    def compute() -> tuple[np.ndarray, np.ndarray]:
-        pairs, minimax = zip(*spread(of_frame, range(graph.n_frames)), strict=True)
-        return np.vstack(pairs), np.concatenate(minimax)
-
-    return graph.cached("mrf spatial pairs", compute)
-
-
-def _temporal_pairs(graph: VideoGraph) -> np.ndarray:
-    def compute() -> np.ndarray:
-        u, v = np.vstack([trajectory_edges(graph).pairs(), graph.edges_of("temporal")]).T
-        return group_pairs(u, v, graph.n_nodes)[0]
-
-    return graph.cached("mrf temporal pairs", compute)
-
-
-def _texture_distance(graph: VideoGraph, pairs: np.ndarray) -> np.ndarray:
-    grid, words = visual_words([to_grey(graph.pixels.rgb(t)) for t in range(graph.n_frames)])
-    bounds = graph.frame[pairs[:, 0]].searchsorted(np.arange(graph.n_frames + 1))
-    place = in_working_pixels(graph, centroids(graph))
-
-    def of_frame(t: int) -> np.ndarray:
-        (ids, n), nodes = local_map(graph, t), graph.nodes_in(t)
-        owner = ids[tuple(grid.T)]
-        counts = np.zeros((n + 1, sum(DICTIONARY_SIZES)), np.float32)
-        np.add.at(counts, (owner[:, None], words[t]), 1)
-        for i in np.setdiff1d(np.arange(n), owner):  # A small node borrows the nearest point.
-            counts[i, words[t, np.abs(grid - place[nodes[i]]).sum(axis=1).argmin()]] = 1
-        local = nodes.searchsorted(pairs[bounds[t] : bounds[t + 1]])
-        return pair_distances(unit_mass(counts[:n]), local, "chi2")
-
-    return np.concatenate(spread(of_frame, range(graph.n_frames)))

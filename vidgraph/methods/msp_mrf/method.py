@@ -1,33 +1,35 @@
-"""The multi-cue structure-preserving MRF (Yi and Pavlovic 2015)."""
+"""`MSPMRF`: its parameters, its data term, and the search for a level."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from math import exp, log
+from dataclasses import dataclass, field, replace
+from math import exp, inf, log
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from vidgraph.algorithms.edges import adjacency
-from vidgraph.algorithms.grouping import count_pairs, group_pairs, mean_rows
-from vidgraph.algorithms.potts import minimize_potts
 from vidgraph.features.node_maps import supervoxel_graph
 from vidgraph.graph.core import VideoGraph
-from vidgraph.methods.gbh import GBH
-from vidgraph.methods.msp_mrf.cues import CUES, mrf_potentials
+from vidgraph.methods.msp_mrf.cues import CUES, channel
+from vidgraph.methods.msp_mrf.steps import (
+    edge_potentials,
+    infer,
+    label_likelihood,
+    mean_of_channels,
+)
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.segmenters.contract import Method, check_names
-from vidgraph.segmenters.job import segment
-from vidgraph.segmenters.registry import list_methods
+from vidgraph.segmenters.contract import Method, Names, check_names
 from vidgraph.segmenters.search import nearest_count
-from vidgraph.segmenters.terms import Term, main_affinity, named_terms
+from vidgraph.segmenters.terms import Term, blend_term, main_affinity
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.video.masks import as_labels
 from vidgraph.video.pixels import resize_labels
 
-EDGES_PER_NODE, MOST_EDGES_PER_NODE = 2, 15
+STEPS = ("labels", "tracks")
+EDGES_PER_NODE = 2  # What passes by default.
+MOST_EDGES_PER_NODE = 15  # Where the search over the threshold stops; denser problems are slow.
 HYBRID_ABOVE = 300  # segments
 
 
@@ -39,27 +41,47 @@ class MSPMRF(Method):
     ----------
     n_segments : int, optional
         About this count is searched for: over the threshold if the data term's level is fixed,
-        and otherwise over that level. By default 100, or fewer for a small graph.
+        and otherwise over that level. By default the square root of the node count, at most 100.
     attributes : mapping of str to float
         Further attributes of the base edges or of named edge sets, with weights.
     data : str, Segmentation or (T, H, W) ndarray of int
         The data term: a method's name, a result or a label volume. "gbh" runs on the voxels.
     n_labels : int, optional
-        Fix the level of `data` at this count.
+        Fix the level of `data` at this count, if it has levels.
     cues : sequence of str
         From "boundary", "color", "flow", "texture" and "trajectory". A graph with no pixels uses
         its ``affinity`` instead.
     threshold : float, optional
-        Edges of less affinity are left out. Lower gives fewer segments; above 1 leaves no edge.
-        By default the strongest edges pass, two for each node.
+        The paper's tau: edges of less affinity are left out. Lower gives fewer segments; above 1
+        leaves no edge. By default the strongest edges pass, two for each node. With a data term
+        of one level it fixes the count, so `n_segments` is then refused.
     smoothness : float
         The weight of the edges against the data term.
     hybrid : bool
-        For counts above `n_labels` (by default 300), return the data term's own level.
+        For counts above `n_labels` (by default 300), use no edges: each node takes its leading
+        label at a finer level of the data term.
+    as_published : sequence of str
+        Steps to do as in the paper: "labels" (any node may take any label) and "tracks"
+        (trajectories join all pairs of frames).
+    max_sweeps : int
+        Of expansion moves over all labels.
     solver : {"maxflow", "gco"}
+
+    References
+    ----------
+    Yi and Pavlovic, "Multi-cue structure preserving MRF for unconstrained video segmentation",
+    2015.
+
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2), (2, 3)], affinity=[1, 1, 0.1])
+    >>> noisy = Segmentation(chain, [1, 2, 1, 3])
+    >>> MSPMRF(data=noisy, threshold=0.5).segment(chain).labels.tolist()
+    [1, 1, 1, 2]
     """
 
-    graph_options: ClassVar = {"n_superpixels": 100}
+    registered_name: ClassVar[str] = "msp-mrf"
+    graph_options: ClassVar = {"n_superpixels": 100}  # Section 4.2.
 
     data: Any = field(default="gbh", repr=False)
     n_labels: int | None = None
@@ -67,23 +89,16 @@ class MSPMRF(Method):
     threshold: float | None = None
     smoothness: float = 1.0
     hybrid: bool = False
+    as_published: Sequence[str] = ()
+    max_sweeps: int = 3
     solver: str = "maxflow"
     data_name: str = field(init=False, default="")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "cues", check_names("cue", self.cues, CUES))
-        if isinstance(self.data, str):
-            check_choice("data", self.data, [name for name in list_methods() if name != "msp-mrf"])
-            name = self.data
-        else:
-            ids = (
-                self.data.labels
-                if isinstance(self.data, Segmentation)
-                else as_labels(self.data, "data")
-            )
-            name = f"labels {hashlib.sha256(np.ascontiguousarray(ids).data).hexdigest()[:8]}"
-        object.__setattr__(self, "data_name", name)
+        object.__setattr__(self, "as_published", check_names("step", self.as_published, STEPS))
+        object.__setattr__(self, "data_name", _name_of(self.data))
         if self.n_labels is not None:
             check_count("n_labels", self.n_labels)
         if self.threshold is not None:
@@ -92,6 +107,7 @@ class MSPMRF(Method):
                 raise InputError("n_labels and threshold together fix the count; drop n_segments")
         check_number("smoothness", self.smoothness)
         check_flag("hybrid", self.hybrid)
+        check_count("max_sweeps", self.max_sweeps)
         check_choice("solver", self.solver, ("maxflow", "gco"))
 
     def segment(self, graph: VideoGraph) -> Segmentation:
@@ -100,130 +116,131 @@ class MSPMRF(Method):
         ``details`` holds the ``threshold``, the ``n_edges`` that passed it, the data term's
         ``n_labels``, and the ``energies`` by sweep.
         """
-        problem = _Problem(self, graph, self._source(graph), *self._edges(graph))
+        psi = blend_term(graph, self._own_affinity(graph), self.attributes)
+        levels = _Levels(self, graph, self._data_term(graph), psi)
         if self.n_segments is None and (self.n_labels or self.threshold is not None):
-            return problem.with_labels(self.n_labels or self.count_for(graph))
-        return problem.with_segments(self.count_for(graph))
+            return levels.with_labels(self.n_labels or self.count_for(graph), self.threshold)
+        return levels.with_segments(self.count_for(graph))
 
-    def _source(self, graph: VideoGraph) -> Segmentation | np.ndarray:
+    def _data_term(self, graph: VideoGraph) -> Segmentation | np.ndarray:
+        if isinstance(self.data, Segmentation):
+            return self.data
         if not isinstance(self.data, str):
-            return (
-                self.data if isinstance(self.data, Segmentation) else as_labels(self.data, "data")
-            )
-        if self.data == "gbh" and graph.has_pixels and "supervoxel" not in graph.node_attributes:
-            return graph.cached("gbh on voxels", lambda: GBH().segment(supervoxel_graph(graph)))
-        return segment(graph, self.data)
-
-    def _edges(self, graph: VideoGraph) -> tuple[np.ndarray, np.ndarray]:
-        """Return the pairs, and the weighted mean of the cues that each has."""
-        if graph.has_pixels:
-            cues = mrf_potentials(graph, self.cues)
-            terms = [Term(cues.pairs(a.kind), a.values) for a in cues.attributes.values()]
-        else:
-            terms = [Term(graph.edges, main_affinity(graph))]
-        terms += named_terms(graph, self.attributes)
-        if not terms:
-            return graph.edges[:0], np.empty(0)
-        u, v = np.vstack([term.pairs for term in terms]).T
-        pairs, row = group_pairs(u, v, graph.n_nodes)
-        weights = np.repeat([term.weight for term in terms], [len(term.pairs) for term in terms])
-        return pairs, mean_rows(
-            row, np.concatenate([t.affinity for t in terms]), len(pairs), weights
+            return as_labels(self.data, "data")
+        method = Names.find(self.data)
+        voxels = (
+            self.data == "gbh" and graph.has_pixels and "supervoxel" not in graph.node_attributes
         )
+        return graph.cached(
+            ("mrf data term", method),
+            lambda: method().segment(supervoxel_graph(graph) if voxels else graph),
+        )
+
+    def _own_affinity(self, graph: VideoGraph) -> Term:
+        def compute() -> Term:
+            if graph.has_pixels:
+                channels = [channel(graph, name, every_gap) for name in self.cues]
+            else:
+                channels = [Term(graph.edges, main_affinity(graph))]
+            return mean_of_channels(graph.n_nodes, channels)
+
+        every_gap = "tracks" in self.as_published
+        return graph.cached(("mrf affinity", self.cues, every_gap), compute)
+
+
+def _name_of(data: Any) -> str:
+    """Check a data term, and name it in a way that is the same in every process."""
+    if isinstance(data, str):
+        Names.find(data)
+        return data
+    ids = data.labels if isinstance(data, Segmentation) else as_labels(data, "data")
+    return f"labels {hashlib.sha256(np.ascontiguousarray(ids).data).hexdigest()[:8]}"
 
 
 @dataclass(frozen=True, eq=False)
-class _Problem:
+class _Levels:
     """One graph's data term and edges, solved at any level."""
 
     method: MSPMRF
     graph: VideoGraph
-    source: Segmentation | np.ndarray
-    pairs: np.ndarray
-    affinity: np.ndarray
+    data: Segmentation | np.ndarray
+    psi: Term
 
-    def with_labels(self, n_labels: int) -> Segmentation:
+    @property
+    def data_has_levels(self) -> bool:
+        return isinstance(self.data, Segmentation) and self.data.can_cut
+
+    def with_labels(self, n_labels: int, threshold: float | None) -> Segmentation:
         """Solve once, with the data term cut at `n_labels`."""
-        threshold = self.method.threshold
         if threshold is None:
             threshold = self._passing(EDGES_PER_NODE * self.graph.n_nodes)
-        return self._solve(label_likelihood(self.graph, self.source, n_labels), threshold)
+        return self._solve(self._likelihood(n_labels), threshold)
 
     def with_segments(self, count: int) -> Segmentation:
         """Search for about `count` segments."""
-        source, n_labels = self.source, self.method.n_labels
-        if isinstance(source, Segmentation):
-            if self.method.hybrid and count > (n_labels or HYBRID_ABOVE):
-                fine = source.cut(count)
-                return Segmentation(fine.graph, fine.labels, recut=self.with_segments)
-            if n_labels is None and source.can_cut:
-                return self._search_labels(count)
+        method = self.method
+        if self.data_has_levels:
+            if method.hybrid and count > (method.n_labels or HYBRID_ABOVE):
+                return self._search_labels(count, inf)  # Section 4.5: unrectified, with no edges.
+            if method.n_labels is None:
+                return self._search_labels(count, method.threshold)
         return self._search_threshold(count)
 
-    def _search_labels(self, count: int) -> Segmentation:
+    def _search_labels(self, count: int, threshold: float | None) -> Segmentation:
         def run(log_labels: float) -> Segmentation:
-            return self.with_labels(round(exp(log_labels)))
+            return self.with_labels(round(exp(log_labels)), threshold)
 
+        # Some labels lead in no node and vanish, so the search starts a little high.
         return nearest_count(run, count, log(1.3 * count), 0, log(8 * count))
 
     def _search_threshold(self, count: int) -> Segmentation:
-        likelihood = label_likelihood(self.graph, self.source, self.method.n_labels)
+        """Section 3.5: the more edges pass, the fewer labels survive."""
+        likelihood = self._likelihood(self.method.n_labels)
 
         def run(minus_log_edges: float) -> Segmentation:
             return self._solve(likelihood, self._passing(round(exp(-minus_log_edges)) - 1))
 
-        most = min(len(self.pairs), MOST_EDGES_PER_NODE * self.graph.n_nodes) + 1
+        most = min(len(self.psi.pairs), MOST_EDGES_PER_NODE * self.graph.n_nodes) + 1
         return nearest_count(run, count, -log(self.graph.n_nodes), -log(most), 0)
 
     def _passing(self, n_edges: int) -> float:
         """Return the threshold that the strongest `n_edges` pass."""
-        rank = min(n_edges, len(self.pairs))
-        return float(np.partition(self.affinity, -rank)[-rank]) if rank else np.inf
+        rank = min(n_edges, len(self.psi.pairs))
+        return float(np.partition(self.psi.affinity, -rank)[-rank]) if rank else inf
+
+    def _likelihood(self, n_labels: int | None) -> sparse.csr_array:
+        data, graph = self.data, self.graph
+        if isinstance(data, Segmentation):
+            data = data.cut(n_labels) if data.can_cut and n_labels else data
+            if data.graph is graph and data.refined_runs is None:
+                return label_likelihood(np.arange(graph.n_nodes), data.labels)
+        if data.shape != graph.shape:
+            raise InputError(f"data has shape {data.shape}, but the graph's video {graph.shape}")
+        size = graph.pixels.working_size
+        if isinstance(data, Segmentation):
+            volume = np.array([resize_labels(frame, size) for frame in data.frames()])
+        else:
+            volume = resize_labels(data, size)
+        if volume.min() < 0 or volume.max() > volume.size:  # Counting needs small ids from 0.
+            volume = np.unique(volume, return_inverse=True)[1]
+        return label_likelihood(graph.pixels.node_map, volume)
 
     def _solve(self, likelihood: sparse.csr_array, threshold: float) -> Segmentation:
-        kept = self.affinity >= threshold
-        edges, weights = self.pairs[kept], self.method.smoothness * self.affinity[kept]
-        found = minimize_potts(
-            label_costs(likelihood, edges), edges, weights, solver=self.method.solver, max_sweeps=3
+        method, psi = self.method, edge_potentials(self.psi, threshold)
+        found = infer(
+            likelihood,
+            psi,
+            smoothness=method.smoothness,
+            any_label="labels" in method.as_published,
+            max_sweeps=method.max_sweeps,
+            solver=method.solver,
         )
         details = {
             "threshold": threshold,
-            "n_edges": len(edges),
+            "n_edges": len(psi.pairs),
             "n_labels": likelihood.shape[1],
             "energies": found.energies,
         }
-        return Segmentation(self.graph, found.labels, details=details, recut=self.with_segments)
-
-
-def label_likelihood(
-    graph: VideoGraph, source: Segmentation | np.ndarray, count: int | None
-) -> sparse.csr_array:
-    """Return the share of each node's pixels that each label of the data term holds."""
-    if isinstance(source, Segmentation) and source.can_cut and count:
-        source = source.cut(count)
-    if isinstance(source, Segmentation) and source.graph is graph:
-        nodes, ids = np.arange(graph.n_nodes), source.labels
-    else:
-        shape = source.graph.shape if isinstance(source, Segmentation) else source.shape
-        if shape != graph.shape:
-            raise InputError(f"data has shape {shape}, but the graph's video has {graph.shape}")
-        if isinstance(source, Segmentation):
-            volume = np.append(source.labels, np.int32(0))[source.graph.pixels.node_map]
-        else:
-            volume = np.unique(source, return_inverse=True)[1].reshape(shape)
-        nodes, ids = graph.pixels.node_map, resize_labels(volume, graph.pixels.working_size)
-    node, label, shared = count_pairs(nodes, ids)
-    column = np.unique(label, return_inverse=True)[1]
-    return sparse.csr_array((shared / np.bincount(node, shared)[node], (node, column)))
-
-
-def label_costs(likelihood: sparse.csr_array, edges: np.ndarray) -> sparse.csr_array:
-    """Return 1 minus the likelihood, for the labels in each node and those that lead near it."""
-    n = likelihood.shape[0]
-    leading = sparse.csr_array(
-        (np.ones(n), (np.arange(n), likelihood.argmax(axis=1).ravel())), likelihood.shape
-    )
-    allowed = (likelihood + adjacency(n, edges) @ leading) > 0
-    costs = 2.0 * allowed - likelihood  # Shifted, because a sparse sum drops zeros.
-    costs.data -= 1
-    return costs
+        if method.n_labels or not self.data_has_levels:
+            method = replace(method, threshold=None)  # Only the threshold can give other levels.
+        return Segmentation(self.graph, found.labels, details=details, recut=method)

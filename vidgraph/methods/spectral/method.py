@@ -1,26 +1,24 @@
-"""Spectral clustering on six affinities (Galasso, Cipolla and Schiele 2012)."""
+"""`Spectral`: its parameters, and the way from a graph through `steps` to a result."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
 
-from vidgraph.algorithms.grouping import group_pairs, sum_rows
-from vidgraph.algorithms.spectral import cluster, spectral_embedding
-from vidgraph.features.geodesic import geodesic_histogram_distance, geodesic_options
+from vidgraph.features.geodesic import geodesic_options
 from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.agglomerative import Agglomerative
-from vidgraph.methods.spectral.cues import AFFINITIES, extended_neighbours, galasso_affinity
+from vidgraph.methods.spectral.cues import AFFINITIES, galasso_affinity, geodesic
+from vidgraph.methods.spectral.steps import cluster, combine, embed, on_sphere
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, check_names
-from vidgraph.segmenters.terms import Term, main_affinity, named_terms
+from vidgraph.segmenters.terms import Term, blend_term, main_affinity
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError
 
-CLAMP = 0.05  # No single cue may overrule all the others.
-NEUTRAL_QUANTILE = 0.95
+STEPS = ("odds", "embedding", "neighbours", "tracks", "medians", "splatting", "raw distance")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +28,8 @@ class Spectral(Method):
     Parameters
     ----------
     n_segments : int, optional
-        By default 100, or fewer for a small graph. Never fewer than the graph has components.
+        By default the square root of the node count, at most 100. Never fewer than the graph has
+        components.
     attributes : mapping of str to float
         Further attributes of the base edges or of named edge sets, with weights.
     cues : sequence of str
@@ -39,27 +38,49 @@ class Spectral(Method):
     geodesic : bool or mapping
         Add the geodesic histogram; a mapping holds options of `geodesic_histograms`.
     n_eigenvectors : int
-        One embedding of this size serves every level.
-    max_nodes : int
-        A larger graph is first reduced to this many groups, by the default method.
-    seed : int
-        Of k-means.
+        One embedding of this size serves every level. The authors use 6.
+    max_nodes : int or None
+        A larger graph is first reduced by the default method to this many groups, or twice
+        `n_segments` if that is more. None embeds every node, as the authors do.
+    as_published : sequence of str
+        Steps to do as in the authors' code: "odds" (no shift), "embedding" (every eigenvector at
+        every level, unscaled), "neighbours" (two hops beyond a partner in time), "tracks" (all
+        pairs of frames), "medians" (of colour and flow), "splatting" (for "stt") and
+        "raw distance" (the histogram's distance, used as if it were an affinity).
+    n_starts, seed : int
+        Of k-means. The authors start 100 times.
+
+    References
+    ----------
+    Galasso, Cipolla and Schiele, "Video segmentation with superpixels", ACCV 2012.
+
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2), (2, 3)], affinity=[1, 0.1, 1])
+    >>> Spectral(n_segments=2).segment(chain).labels.tolist()
+    [1, 1, 2, 2]
     """
 
+    registered_name: ClassVar[str] = "spectral"
     graph_options: ClassVar = {"n_superpixels": 300}
 
     cues: Sequence[str] = AFFINITIES
     geodesic: bool | Mapping[str, Any] = False
     n_eigenvectors: int = 100
-    max_nodes: int = 300
+    max_nodes: int | None = 300
+    as_published: Sequence[str] = ()
+    n_starts: int = 3
     seed: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "cues", check_names("cue", self.cues, AFFINITIES))
+        object.__setattr__(self, "as_published", check_names("step", self.as_published, STEPS))
         geodesic_options(self.geodesic)
         check_count("n_eigenvectors", self.n_eigenvectors)
-        check_count("max_nodes", self.max_nodes, 2)
+        if self.max_nodes is not None:
+            check_count("max_nodes", self.max_nodes, 2)
+        check_count("n_starts", self.n_starts)
         check_count("seed", self.seed, 0, 2**31 - 1)
 
     def segment(self, graph: VideoGraph) -> Segmentation:
@@ -68,67 +89,52 @@ class Spectral(Method):
         ``details`` holds the ``eigenvalues``, the (n_nodes, k) ``eigenvectors``, the combined
         ``affinity`` on its ``pairs``, ``n_components``, and whether the solver ``converged``.
         """
-        pairs, affinity = _combine(graph.n_nodes, self._terms(graph))
-        group = self._reduce(graph)
-        n_groups = int(group.max()) + 1
-        links, link = group_pairs(group[pairs[:, 0]], group[pairs[:, 1]], n_groups)
-        # Edges inside a group become its loop, so every cut keeps its normalised cost.
-        loops = np.bincount(group) + 2 * sum_rows(
-            group[pairs[:, 0]], affinity * (link < 0), n_groups
+        # Every cut comes back here, so all but k-means is remembered.
+        own = graph.cached(
+            ("spectral", self.cues, repr(self.geodesic), self.as_published),
+            lambda: combine(
+                graph.n_nodes, self._terms(graph), shifted="odds" not in self.as_published
+            ),
         )
-        weights = sum_rows(link, affinity, len(links))
-        embedding = spectral_embedding(n_groups, links, weights, self.n_eigenvectors, loops=loops)
+        term, group = blend_term(graph, own, self.attributes), self._groups(graph)
+        content = hashlib.sha1(b"".join(a.tobytes() for a in (term.pairs, term.affinity, group)))
+        embedding = graph.cached(
+            ("embedding", content.digest(), self.n_eigenvectors),
+            lambda: embed(term, group, self.n_eigenvectors),
+        )
         if not embedding.converged and not len(embedding.eigenvalues):
             raise VidgraphError("the eigensolver did not converge; lower max_nodes")
+        count = self.count_for(graph)
+        points = embedding if "embedding" in self.as_published else on_sphere(embedding, count)
+        labels = cluster(points, count, self.seed, self.n_starts)
         details = {
-            "eigenvalues": embedding.eigenvalues,
+            "eigenvalues": embedding.eigenvalues.copy(),
             "eigenvectors": embedding.eigenvectors[group],
-            "pairs": pairs,
-            "affinity": affinity,
+            "pairs": term.pairs.copy(),
+            "affinity": term.affinity.copy(),
             "n_components": int(embedding.component.max()) + 1,
             "converged": embedding.converged,
         }
-
-        def level(count: int) -> Segmentation:
-            too_coarse = n_groups < min(count, graph.n_nodes)
-            if too_coarse and count != self.n_segments:
-                return replace(self, n_segments=count).segment(graph)
-            points = embedding.eigenvectors[:, : max(count - details["n_components"], 1)]
-            points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-300)
-            labels = cluster(points, embedding.component, count, self.seed)
-            return Segmentation(graph, labels[group], details=details, recut=level)
-
-        return level(self.count_for(graph))
+        return Segmentation(graph, labels[group], details=details, recut=self)
 
     def _terms(self, graph: VideoGraph) -> list[Term]:
         if graph.has_pixels:
-            terms = [Term(*galasso_affinity(graph, name)) for name in self.cues]
+            terms = [galasso_affinity(graph, name, self.as_published) for name in self.cues]
         else:
             terms = [Term(graph.edges, main_affinity(graph))]
         if (options := geodesic_options(self.geodesic)) is not None:
-            pairs = extended_neighbours(graph)
-            distance = geodesic_histogram_distance(graph, "chi2", pairs, **options)
-            # The median pair gets 1/2, which is neutral in the product of odds.
-            median = np.median(distance) if len(distance) else 0
-            terms.append(Term(pairs, 0.5 ** (distance / (median or 1))))
-        return terms + named_terms(graph, self.attributes)
+            terms.append(geodesic(graph, self.as_published, **options))
+        return terms
 
-    def _reduce(self, graph: VideoGraph) -> np.ndarray:
-        count = max(self.max_nodes, 2 * (self.n_segments or 0))
+    def _groups(self, graph: VideoGraph) -> np.ndarray:
+        """Return the group, from 0, that stands for each node in the embedding."""
+        count = max(self.max_nodes or graph.n_nodes, 2 * (self.n_segments or 0))
         if graph.n_nodes <= count:
             return np.arange(graph.n_nodes)
         on_base = {k: w for k, w in self.attributes.items() if k in graph.edge_attributes}
-        return Agglomerative(n_segments=count, attributes=on_base).segment(graph).labels - 1
-
-
-def _combine(n_nodes: int, terms: list[Term]) -> tuple[np.ndarray, np.ndarray]:
-    """Multiply the odds of the terms that each pair has; an absent term is neutral."""
-    if len(terms) == 1:
-        return terms[0].pairs, terms[0].affinity.clip(1e-12)
-    u, v = np.vstack([np.empty((0, 2), np.int32), *(term.pairs for term in terms)]).T
-    pairs, row = group_pairs(u, v, n_nodes)
-    logits = [term.weight * logit(term.affinity.clip(CLAMP, 1 - CLAMP)) for term in terms]
-    total = sum_rows(row, np.concatenate([[], *logits]), len(pairs))
-    # Most cues call most neighbours alike. Unshifted, nearly every affinity would be 1.
-    shift = np.quantile(total, NEUTRAL_QUANTILE) if len(total) else 0
-    return pairs, expit(total - shift).clip(1e-12)
+        tree = graph.cached(
+            ("spectral reduction", *on_base.items()),
+            lambda: Agglomerative(attributes=on_base).segment(graph).tree,
+        )
+        assert tree is not None
+        return tree.cut(count)
