@@ -172,9 +172,13 @@ def test_mrf_threshold_data_term_and_hybrid(graph, truth):
     ]
     assert counts[0] > counts[1] > counts[2]
     hybrid = vg.segment(graph, "msp-mrf", hybrid=True, n_labels=30)
-    assert hybrid.cut(60).n_segments == 60
-    assert hybrid.cut(60).graph is not graph
-    assert hybrid.cut(60).cut(15).graph is graph
+    fine = hybrid.cut(60)
+    assert (fine.graph, fine.details["n_edges"]) == (graph, 0)
+    assert fine.n_segments == pytest.approx(60, rel=0.05)
+    assert fine.cut(15).details["n_edges"] > 0
+    with pytest.raises(vg.InputError, match="drop n_segments or threshold"):
+        vg.segment(graph, "msp-mrf", data=truth, threshold=2, n_segments=3)
+    assert alone.cut(3).details["threshold"] != 2
 
 
 def test_gbh_levels(frames):

@@ -1,16 +1,22 @@
-"""Visual words: dense SIFT descriptors, quantised by several dictionaries."""
+"""Visual words: dense SIFT descriptors, quantised by several dictionaries.
+
+References
+----------
+Yi and Pavlovic, "Multi-cue structure preserving MRF for unconstrained video segmentation", 2015,
+sections 3.3 and 4.2.
+"""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from vidgraph.algorithms.grouping import count_rows, mean_rows
+from vidgraph.algorithms.kmeans import kmeans
 from vidgraph.support.parallel import row_blocks, spread
 
-DICTIONARY_SIZES = (100, 200, 400, 800, 1000)
+DICTIONARY_SIZES = (100, 200, 400, 800, 1000)  # The paper's. It gives none of the rest.
 STEP = 8  # pixels
-_TRAINING_SAMPLE, _ITERATIONS = 6000, 3
+_TRAINING_SAMPLE, _ROUNDS = 6000, 3  # Of k-means.
 
 
 def visual_words(grey: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -36,11 +42,7 @@ def visual_words(grey: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     sample = descriptors[order[:_TRAINING_SAMPLE]]
     words, first = [], 0
     for size in DICTIONARY_SIZES:
-        centres = sample[:size]
-        for _ in range(_ITERATIONS):
-            word = _nearest(sample, centres)
-            means = mean_rows(word, sample, len(centres))[count_rows(word, len(centres)) > 0]
-            centres = means.round().astype(np.float32)
+        centres = kmeans(sample, min(size, len(sample)), n_rounds=_ROUNDS)[1].round()
         words.append(first + _nearest(descriptors, centres))
         first += size
     return grid, np.column_stack(words).reshape(len(grey), len(grid), -1)

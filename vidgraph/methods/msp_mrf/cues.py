@@ -51,7 +51,7 @@ def texture(graph: VideoGraph, temporal: np.ndarray) -> Term:
     spatial = spatial_pairs(graph)[0]
     grid, words = visual_words([to_grey(graph.pixels.rgb(t)) for t in range(graph.n_frames)])
     bounds = graph.frame[spatial[:, 0]].searchsorted(np.arange(graph.n_frames + 1))
-    centre = in_working_pixels(graph, centroids(graph))
+    centre = in_working_pixels(graph, centroids(graph))[:, ::-1]  # (y, x), as the grid is.
 
     def of_frame(t: int) -> np.ndarray:
         (ids, n), nodes = local_map(graph, t), graph.nodes_in(t)

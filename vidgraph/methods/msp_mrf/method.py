@@ -184,6 +184,10 @@ class _Levels:
                 return self._search_labels(count, inf)  # Section 4.5: unrectified, with no edges.
             if method.n_labels is None:
                 return self._search_labels(count, method.threshold)
+        if method.threshold is not None:
+            raise InputError(
+                "data has one level, so threshold fixes the count; drop n_segments or threshold"
+            )
         return self._search_threshold(count)
 
     def _search_labels(self, count: int, threshold: float | None) -> Segmentation:
