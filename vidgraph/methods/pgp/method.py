@@ -72,14 +72,14 @@ class PGP(Method):
     """
 
     registered_name: ClassVar[str] = "pgp"
-    graph_options: ClassVar = {"n_superpixels": 300}
+    graph_options: ClassVar = {"n_superpixels": 300, "superpixels": "ers"}
 
     cues: Sequence[str] = ("intensity", "hue", "ab", "orientation")
     geodesic: bool | Mapping[str, Any] = False
     n_subvolumes: int = 4
     fit: str = "least-squares"
     split: bool = True
-    margin: float = 0.46
+    margin: float = 0.0
     window: bool = False
 
     def __post_init__(self) -> None:
@@ -133,7 +133,7 @@ class PGP(Method):
         else:
             edges, cues, layout = plain_edges(graph), {"distance": Cue(main_distance(graph))}, None
         if (options := geodesic_options(self.geodesic)) is not None:
-            cues["geodesic"] = geodesic(graph, edges.pairs, **{"decay": 10.0} | options)
+            cues["geodesic"] = geodesic(graph, edges.pairs, **options)
         return edges, cues, layout
 
     def _with_attributes(

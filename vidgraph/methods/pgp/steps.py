@@ -145,9 +145,19 @@ def prune(frame: np.ndarray, pairs: np.ndarray, weight: np.ndarray) -> np.ndarra
 
 
 def subvolumes(frame: np.ndarray, count: int) -> np.ndarray:
-    """Return each node's span of time, of `count` equal ones that hold two frames or more."""
+    """Return each node's span of time.
+
+    A span has ``n_frames / count`` frames, and at least two. It shares its last with the next span,
+    so there may be a short one more than `count`.
+
+    Examples
+    --------
+    >>> np.bincount(subvolumes(np.arange(85), 4)).tolist()
+    [20, 20, 20, 20, 5]
+    """
     n_frames = int(frame.max()) + 1
-    return frame * max(1, min(count, n_frames // 2)) // n_frames
+    step = max(2, int(n_frames / count + 0.5)) - 1
+    return np.minimum(frame, max(n_frames - 2, 0)) // step  # The last frame starts no span.
 
 
 def score_cue(
