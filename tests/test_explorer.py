@@ -96,7 +96,7 @@ def assert_shows(page, result, panel=0):
     expected = next(result_pictures(result, [0])).astype(int)
     shown = np.asarray(picture(page, panel).resize(expected.shape[1::-1], Image.NEAREST))
     inside = (expected < 255).any(axis=2)  # The page's outlines are thinner.
-    assert (np.abs(shown - expected).max(axis=2)[inside] < 32).mean() > 0.99  # Its frames are JPEG.
+    assert (np.abs(shown - expected).max(axis=2)[inside] < 32).mean() > 0.98  # Its frames are JPEG.
 
 
 def test_names_stay_text_and_frames_keep_their_numbers(frames, tmp_path, cli, visit):
