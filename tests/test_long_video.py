@@ -52,16 +52,16 @@ def test_every_method_streams_consistent_outputs(tmp_path, frames, method):
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
     movie = write_movie(tmp_path / "v.mp4", np.asarray(vg.sample_clip(20, (48, 64))))
     vg.segment_long(movie, tmp_path / "whole.npz", window=6)
-    real = long_video._segment_window
+    real = long_video._run_window
 
     def interrupted(**parameters):
         def stop_at_the_third(*arguments):
-            if arguments[-1].stem.endswith("2"):
+            if arguments[3] == 2:
                 raise KeyboardInterrupt
-            real(*arguments)
+            return real(*arguments)
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(long_video, "_segment_window", stop_at_the_third)
+            patch.setattr(long_video, "_run_window", stop_at_the_third)
             vg.segment_long(movie, tmp_path / "r.npz", window=6, **parameters)
 
     interrupted()

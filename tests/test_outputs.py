@@ -9,7 +9,8 @@ import tifffile
 from helpers import write_frames
 
 import vidgraph as vg
-from vidgraph.results import outputs
+from vidgraph.results import storage, writers
+from vidgraph.video.label_files import LABELS_FORMAT_VERSION as VERSION
 
 LABEL_FORMATS = ["r.npz", "r.h5", "r.tif", "masks"]
 
@@ -39,7 +40,7 @@ def test_files_record_their_making(graph, tmp_path):
         assert tif.series[0].axes == "TYX"
         assert (h5["segments/volume"][()] == pd.read_csv(tmp_path / "r.csv")["volume"]).all()
     for record in map(json.loads, [*records, (tmp_path / "masks/vidgraph.json").read_text()]):
-        assert (record["format_version"], record["graph"]["n_superpixels"]) == (1, 120)
+        assert (record["format_version"], record["graph"]["n_superpixels"]) == (VERSION, 120)
         assert "geodesic=True" in record["method"]
     assert vg.load_graph(tmp_path / "r.h5").n_nodes == result.n_segments
 
@@ -58,7 +59,8 @@ def test_a_failed_write_harms_nothing(graph, tmp_path, monkeypatch, name, failur
     vg.write_result(result, tmp_path / name)
     before = contents()
     with monkeypatch.context() as patch:
-        patch.setattr(outputs, "track", fail_midway)
+        for module in (storage, writers):
+            patch.setattr(module, "track", fail_midway)
         with pytest.raises((vg.VidgraphError, KeyboardInterrupt)):
             vg.write_result(result.cut(3), tmp_path / name)
     assert contents() == before

@@ -22,3 +22,16 @@ def test_labels_format_1():
     assert (labels == vg.read_labels(STORED / "labels_v1.npz")).all()
     regions = vg.load_graph(STORED / "labels_v1.h5")
     assert np.bincount(labels.ravel()).tolist() == [0, *regions.node_values("volume")]
+
+
+def test_labels_format_1_as_a_result(tmp_path):
+    result, labels = (
+        vg.load_result(STORED / "labels_v1.h5"),
+        vg.read_labels(STORED / "labels_v1.h5"),
+    )
+    assert (result.volume() == labels).all()
+    assert not result.can_cut
+    stored = vg.load_graph(STORED / "labels_v1.h5")
+    assert np.allclose(result.region_graph().node_values("lab"), stored.node_values("lab"))
+    result.save(tmp_path / "again.h5")
+    assert (vg.load_result(tmp_path / "again.h5").volume() == labels).all()

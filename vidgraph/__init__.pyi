@@ -39,6 +39,7 @@ from .results.segmentation import Segmentation as Segmentation
 from .segmenters.conformance import check_segmenter as check_segmenter
 from .segmenters.contract import Segmenter as Segmenter
 from .segmenters.job import segment as segment
+from .segmenters.loading import load_result as load_result
 from .segmenters.registry import list_methods as list_methods
 from .segmenters.registry import register as register
 from .streaming.long_video import segment_long as segment_long

@@ -137,7 +137,7 @@ method_options = _grouped(
             "--segments",
             "n_segments",
             type=COUNT,
-            help="How many; per window in a long video.",
+            help="How many, in the whole video.",
         ),
         "pairs": click.option(
             "-p",

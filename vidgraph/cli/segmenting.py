@@ -1,4 +1,4 @@
-"""Commands that segment one video, or build its graph."""
+"""Commands that segment one video, cut its result, or build its graph."""
 
 import click
 
@@ -46,6 +46,18 @@ def segment(
 
 
 @click.command()
+@click.argument("source", metavar="RESULT.h5")
+@outputs_option
+@click.option("-k", "--segments", "n_segments", type=COUNT, help="How many; by default, as stored.")
+@click.option("--video", metavar="PATH", help="The source, for an overlay, if it has moved.")
+def cut(source: str, outputs: list[str], n_segments: int | None, video: str | None) -> None:
+    """Write another level of a stored result, or another format, without segmenting again."""
+    from vidgraph.pipeline.jobs import cut_to_files
+
+    click.echo(f"{cut_to_files(source, outputs, n_segments, video)}; wrote {', '.join(outputs)}")
+
+
+@click.command()
 @input_argument
 @click.option("-o", "--output", required=True, metavar="PATH", help=".h5 or .graphml.")
 @reading_options
@@ -73,4 +85,4 @@ def methods(name: str | None) -> None:
         click.echo(f"{each:<14} {(inspect.getdoc(method_class(each)) or ' ').splitlines()[0]}")
 
 
-COMMANDS = [segment, graph, methods]
+COMMANDS = [segment, cut, graph, methods]

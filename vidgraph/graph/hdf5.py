@@ -16,7 +16,7 @@ import numpy as np
 from vidgraph.support import limits
 from vidgraph.support.files import NativeOutput
 
-_CHUNK_BYTES = 2**19
+_CHUNK_BYTES = 2**16  # The last chunk of an array is stored whole, so they are small.
 
 
 @contextmanager
@@ -44,10 +44,10 @@ def write_array(
     )
 
 
-def append_rows(group: h5py.Group, key: str, rows: np.ndarray) -> None:
-    """Add rows to a compressed array, which the first call makes."""
+def append_rows(group: h5py.Group, key: str, rows: np.ndarray, compress: bool = True) -> None:
+    """Add rows to an array, which the first call makes."""
     if key not in group:
-        write_array(group, key, rows, compress=True, grows=True)
+        write_array(group, key, rows, compress, grows=True)
     elif len(rows):
         group[key].resize(len(group[key]) + len(rows), axis=0)
         group[key][-len(rows) :] = rows

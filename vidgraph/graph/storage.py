@@ -19,6 +19,7 @@ from vidgraph.graph.structure import Graph, Structure
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, reading
 from vidgraph.video.calibration import Calibration
+from vidgraph.video.label_files import check_text_heaps
 
 FORMAT = "vidgraph-graph"
 FORMAT_VERSION = 2
@@ -31,7 +32,7 @@ def save(graph: Structure, path: PathLike) -> None:
     """See `VideoGraph.save`."""
     source = graph.source_path
     # A loaded graph may be saved again in its own place.
-    source = None if source and is_graph_file(source) else source
+    source = None if source and is_graph_file(source) and not holds_result(source) else source
     with atomic(path, source) as scratch, new_hdf5(scratch) as file:
         write_graph(file, graph)
 
@@ -68,14 +69,24 @@ def write_footage(group: h5py.Group, footage: Footage, kind: type[Footage] = Foo
 
 
 def is_graph_file(path: PathLike) -> bool:
-    """Say whether a path names an HDF5 file, which as an input can only be a graph."""
+    """Say whether a path names an HDF5 file, which as an input is a graph or a result."""
     return Path(path).suffix.lower() in (".h5", ".hdf5")
+
+
+def holds_result(path: PathLike) -> bool:
+    """Say whether a path names a result file, which may hold a graph among much else."""
+    if not (is_graph_file(path) and h5py.is_hdf5(path)):
+        return False
+    with reading(path, "HDF5"), h5py.File(path) as file:
+        return "result" in file
 
 
 def load(cls: type[Graph], path: PathLike) -> Graph:
     """See `load_graph`."""
     with reading(path, "a vidgraph graph"), h5py.File(path) as file:
         group = file.get("region_graph", file)
+        if group.attrs.get("format_version", 1) == 1:
+            check_text_heaps(Path(path))
         if "format" not in group.attrs or read_note(group, "format") != FORMAT:
             raise InputError(f"{path}: not a vidgraph graph file")
         if (found := group.attrs["format_version"]) > FORMAT_VERSION:

@@ -13,7 +13,7 @@ from vidgraph.results.outputs import check_result_paths
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.streaming.long_video import file_stamp
+from vidgraph.streaming.checkpoints import file_stamp
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError, import_extra
 from vidgraph.support.files import (

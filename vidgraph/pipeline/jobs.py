@@ -1,19 +1,30 @@
 """One input to its output files, as the command line asks for them."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
 from vidgraph.builder import N_SUPERPIXELS, build_graph
 from vidgraph.graph.core import VideoGraph
-from vidgraph.results.outputs import write_result
+from vidgraph.graph.pixels import Pixels
+from vidgraph.results.outputs import (
+    check_result_paths,
+    find_video,
+    reopen_video,
+    source_paths,
+    suffix_of,
+    write_result,
+)
 from vidgraph.segmenters.job import Job, jobs_on_one_graph
-from vidgraph.streaming.long_video import run_in_windows
+from vidgraph.segmenters.loading import load_result
+from vidgraph.streaming.fine_regions import wanted_count
+from vidgraph.streaming.hierarchy import LONG_FRAMES
+from vidgraph.streaming.long_video import note_missed_count, run_in_windows
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video
 from vidgraph.viz.explorer import check_explorable, write_explorer
 
-LONG_FRAMES = 200
 EXPLORED_METHODS = ("agglomerative", "pgp", "spectral", "gbh")
 
 
@@ -33,12 +44,44 @@ def segment_to_files(
     if window:
         raise InputError("a window applies to a video, not to a saved graph")
     result = job.on(source)
+    note_missed_count(result, wanted_count(job))
     for path in outputs:
         write_result(result, path, video)
     graph = result.graph
     return (
         f"{result.n_segments:,} segments in {graph.n_frames:,} frames, from {graph.n_nodes:,} nodes"
     )
+
+
+def cut_to_files(
+    source: PathLike,
+    outputs: Sequence[PathLike],
+    n_segments: int | None,
+    video_path: PathLike | None = None,
+) -> str:
+    """Write another level of a stored result, or else its own; return a summary."""
+    result = load_result(source)
+    footage = result.leaves.footage
+    check_result_paths(outputs, video_path, *source_paths(footage))
+    video = None if video_path is None else reopen_video(video_path, footage)
+    if video is None and ".mp4" in map(suffix_of, outputs):
+        video = find_video(footage)
+        if video is None and not isinstance(footage, Pixels):
+            logging.getLogger("vidgraph").warning(
+                f"vidgraph: {source}: its video was not found, so the overlay is on grey; "
+                "name it with --video"
+            )
+    if n_segments not in (None, result.n_segments):
+        if not result.can_cut:
+            raise InputError(
+                f"{source}: it holds one level, of {result.n_segments:,} segments. Levels that do "
+                "not nest need the graph, which result.save keeps; or segment again with -k"
+            )
+        result = result.cut(n_segments)
+        note_missed_count(result, n_segments)
+    for path in outputs:
+        write_result(result, path, video)
+    return f"{result.n_segments:,} segments in {len(footage):,} frames"
 
 
 def explore_to_file(

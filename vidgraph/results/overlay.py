@@ -11,7 +11,7 @@ from vidgraph.algorithms.grouping import best_rows, find, singletons
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
 from vidgraph.graph.runs import encode
-from vidgraph.results.segmentation import Segmentation
+from vidgraph.results.labelling import Labelling
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import kernel
 from vidgraph.support.parallel import stream
@@ -38,13 +38,13 @@ def color_index(ids: np.ndarray) -> np.ndarray:
     return np.where(ids < 256, np.maximum(ids, 0), ids % 251 + 1).astype(np.uint8)
 
 
-def absorptions(result: Segmentation) -> np.ndarray:
+def absorptions(result: Labelling) -> np.ndarray:
     """Return, per merge, the root node that is absorbed and the one that lives on: the larger."""
     merges = np.empty((0, 2), np.int32) if result.tree is None else result.tree.merges
     return _absorptions(merges, result.leaves.volumes)
 
 
-def color_ranks(result: Segmentation) -> np.ndarray:
+def color_ranks(result: Labelling) -> np.ndarray:
     """Rank the nodes from 1; a segment takes the colour of its first node in this order.
 
     In a merge tree the larger side of each merge lives on, and nodes rank by how long they do.
@@ -59,7 +59,7 @@ def color_ranks(result: Segmentation) -> np.ndarray:
     return np.argsort(np.argsort(-life, kind="stable")) + 1
 
 
-def color_ids(result: Segmentation) -> np.ndarray:
+def color_ids(result: Labelling) -> np.ndarray:
     """Return, per node, an id whose colour its segment keeps through time and across levels."""
     if result.background is not None:
         return result.labels
@@ -144,7 +144,7 @@ def frame_picture(graph: VideoGraph, t: int) -> np.ndarray:
 
 
 def result_pictures(
-    result: Segmentation,
+    result: Labelling,
     frames: Iterable[int] | None = None,
     rgb: Iterable[np.ndarray] | None = None,
 ) -> Iterator[np.ndarray]:

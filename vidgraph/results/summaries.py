@@ -36,6 +36,15 @@ def node_sums(graph: VideoGraph) -> Regions:
     return Regions(graph.edges, table(**nodes), table(**edges))
 
 
+def region_sums(graph: VideoGraph) -> Regions:
+    """Undo `region_graph`."""
+    nodes = {k: v for k, v in graph.node_attributes.items() if k not in ("frame", "segment")}
+    nodes |= {name: (nodes[name].T * nodes["volume"]).T for name in AVERAGED if name in nodes}
+    edges = {name: attribute.values for name, attribute in graph.edge_attributes.items()}
+    edges |= {name: edges[name] * edges["contact"] for name in edges if name != "contact"}
+    return Regions(graph.edges, table(**nodes), table(**edges))
+
+
 def merge_blocks(blocks: Iterable[Regions], group: np.ndarray) -> Regions:
     """Return `Regions.merged` of a table that comes in blocks, holding one at a time.
 

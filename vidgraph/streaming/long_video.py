@@ -1,45 +1,53 @@
-"""Video of any length: segment it window by window, with a checkpoint after each."""
+"""Video of any length: fine regions window by window, then one hierarchy over them all."""
 
 import hashlib
 import json
+import logging
 import os
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from importlib.metadata import version
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from vidgraph.algorithms.grouping import run_lengths
+from vidgraph.algorithms.agglomeration import Score
+from vidgraph.builder import WORKING_PIXELS, build_graph, working_size
 from vidgraph.graph.core import VideoGraph
-from vidgraph.results.outputs import LabelStream, check_result_paths, make_record, write_stream
-from vidgraph.results.overlay import overlay
-from vidgraph.results.pieces import Pieces, as_pieces, group_pieces, region_graph
+from vidgraph.graph.footage import footage_of
+from vidgraph.methods.agglomerative import Agglomerative
+from vidgraph.results.outputs import check_result_paths, write_result
+from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.streaming.seams import carry_ids
+from vidgraph.streaming.checkpoints import CheckpointLeaves, Checkpoints, file_stamp
+from vidgraph.streaming.fine_regions import Place, merges_regions, reduce_window, wanted_count
+from vidgraph.streaming.hierarchy import default_count, whole_tree
 from vidgraph.streaming.windows import read_windows, window_spans
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic, reading
-from vidgraph.support.parallel import progress, stream, track
+from vidgraph.support.files import PathLike
+from vidgraph.support.parallel import progress
 from vidgraph.video.clip import Video, VideoLike, read_video
 
-WINDOW, OVERLAP = 80, 4
-_WINDOW_BYTES = 600 * 2**20  # of source frames
+WINDOW = 80
+# With two shared frames, the nodes on both sides of a seam are measured with all their neighbours.
+OVERLAP = 2
+_WINDOW_VOXELS = 16_000_000  # at the working size; their graph takes about 450 MB
+_CHECKPOINT_FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
 class LongResult:
-    """What `segment_long` wrote.
+    """What `segment_long` wrote. `load_result` opens a ``.h5`` output, with its other levels.
 
     Attributes
     ----------
     n_segments, n_windows : int
     n_resumed : int
-        The windows that an interrupted run had finished.
+        The windows that were taken from an interrupted run.
     region_graph : VideoGraph
         Node i is segment i + 1.
     """
@@ -61,8 +69,9 @@ def segment_long(
 ) -> LongResult:
     """Segment a video of any length to disk, in bounded memory.
 
-    Finished windows wait in the folder ``OUTPUT.parts``, so the same call after an interruption
-    carries on, and ends with the same labels. A scene cut starts new segments.
+    Each window is reduced to fine regions, and those are merged into one hierarchy. Finished
+    windows wait in the folder ``OUTPUT.parts``, so the same call after an interruption carries
+    on, and ends with the same labels. A scene cut starts new segments.
 
     Parameters
     ----------
@@ -71,16 +80,25 @@ def segment_long(
         As for `write_result`.
     method : str or Segmenter
     window : int, optional
-        Frames at a time; by default 80, or fewer for very large frames.
+        Frames at a time; by default 80, or fewer at a large working size.
     overlap : int, optional
-        The frames that neighbouring windows share, on which ids are matched; by default 4, or
-        a quarter of a short window.
+        The frames that neighbouring windows share; by default 2.
     **parameters
-        As for `segment`; ``n_segments`` counts per window.
+        As for `segment`, with cues as names or callables. ``n_segments`` counts the whole video.
+        Without it, a frame gets about as many segments as in a short clip.
 
     Returns
     -------
     LongResult
+
+    Examples
+    --------
+    >>> import tempfile, vidgraph as vg
+    >>> clip = vg.sample_clip(8, (24, 32))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     done = vg.segment_long(clip, f"{folder}/r.h5", window=5, n_segments=6)
+    ...     done.n_windows, done.n_segments, vg.load_result(f"{folder}/r.h5").cut(20).n_segments
+    (2, 6, 20)
     """
     outputs = [output] if isinstance(output, str | os.PathLike) else list(output)
     return run_in_windows(
@@ -96,146 +114,91 @@ def run_in_windows(
     overlap: int | None = None,
 ) -> LongResult:
     """See `segment_long`."""
-    if not all(np.isscalar(value) or value is None for value in job.graph_options.values()):
-        raise InputError("segment_long takes cues by name; for your own arrays, use segment")
+    options = job.graph_options
+    if not all(np.isscalar(cue) or cue is None or callable(cue) for cue in options.values()):
+        raise InputError("segment_long takes cues as names or callables; for arrays, use segment")
     check_count("the number of outputs", len(outputs))
     check_result_paths(outputs, video.source.path)
     if window is None:
-        frame_bytes = (
-            video.size[0] * video.size[1] * video.source.frame_shape[2] * video.dtype.itemsize
-        )
-        window = max(min(WINDOW, _WINDOW_BYTES // frame_bytes), 4)
+        area = prod(working_size(video.size, options.get("working_pixels", WORKING_PIXELS)))
+        window = max(min(WINDOW, _WINDOW_VOXELS // area), 2 * OVERLAP)
     check_count("window", window, 2)
-    overlap = max(min(OVERLAP, window // 4), 1) if overlap is None else overlap
+    overlap = min(OVERLAP, window // 2) if overlap is None else overlap
     check_count("overlap", overlap, 1, window // 2)
 
     spans = window_spans(len(video), window, overlap)
-    record = make_record(
-        job.describe(),
-        video.frame_numbers,
-        size=video.size,
-        **video.origin,
-        graph=job.graph_options,
-        cut=job.cut,
-        window=window,
-        overlap=overlap,
-    )
-    first = Path(outputs[0]).absolute()
-    folder = first.with_name(f"{first.name}.parts")
-    key = _fingerprint(video, record)
-    parts = [folder / f"vidgraph-{key}-{i:06d}.npz" for i in range(len(spans))]
-    done = next((i for i, part in enumerate(parts) if not part.exists()), len(parts))
-    todo = zip(range(done, len(parts)), read_windows(video, spans[done:]), strict=True)
-    for i, frames in track(todo, "windows", len(parts) - done):
+    # A seam lies in the middle of the shared frames.
+    starts = [0, *(span.start + (overlap + 1) // 2 for span in spans[1:])]
+    settings = {"window": int(window), "overlap": int(overlap)}
+    checkpoints = Checkpoints(outputs[0], [settings, _identity(job, video)])
+    # The last window is always run, since the score and the options come from a graph.
+    n_resumed = next((i for i in range(len(spans) - 1) if i not in checkpoints), len(spans) - 1)
+    for i, frames in enumerate(read_windows(video, spans[n_resumed:]), n_resumed):
         with progress(False):
-            _segment_window(job, frames, overlap, parts[i - 1] if i else None, parts[i])
+            own = range(starts[i], starts[i + 1] if i + 1 < len(spans) else len(video))
+            score, used = _run_window(job, frames, checkpoints, i, spans[i], own, len(video))
 
-    regions = _regions(parts, video)
-
-    def labels() -> Iterator[np.ndarray]:
-        for part in parts:
-            saved = _load(part)
-            ids, lengths, starts = saved["ids"], saved["lengths"], saved["starts"].tolist()
-            for low, high in zip(starts[:-1], starts[1:], strict=True):
-                yield ids[low:high].repeat(lengths[low:high]).reshape(video.size)
-
-    whole = LabelStream(
-        shape=video.shape[:3],
-        largest_id=regions.n_nodes,
-        fps=video.fps,
-        frame_names=video.frame_names,
-        record=json.loads(json.dumps(record | {"n_segments": regions.n_nodes}, default=int)),
-        frames=labels,
-        pictures=lambda: stream(
-            lambda pair: overlay(*pair), zip(video.rgb(), labels(), strict=True)
-        ),
-        regions=lambda: regions,
-    )
+    method = job.segmenter if merges_regions(job) else Agglomerative()
+    assert isinstance(method, Agglomerative)
+    tree = whole_tree(checkpoints, len(spans), method, score)
+    count = wanted_count(job) or default_count(checkpoints, len(spans), tree)
+    leaves = CheckpointLeaves(checkpoints, starts, footage_of(video, used))
+    result = Segmentation(leaves, tree.cut(count), tree=tree, details={"windows": settings})
+    result.method = job.describe()
+    note_missed_count(result, count)
     for path in outputs:
-        write_stream(whole, path)
-    for stale in folder.glob("vidgraph-*.npz"):
-        stale.unlink()
-    for stale in folder.glob(".vidgraph-*"):
-        shutil.rmtree(stale)
-    if not any(folder.iterdir()):
-        folder.rmdir()
-    return LongResult(regions.n_nodes, len(parts), done, regions)
+        write_result(result, path, video)
+    done = LongResult(result.n_segments, len(spans), n_resumed, result.region_graph())
+    checkpoints.remove()
+    return done
 
 
-def _fingerprint(video: Video, record: dict[str, Any]) -> str:
-    """Name a job, so that checkpoints of another input or other parameters are never reused."""
-    digest = hashlib.sha256(json.dumps(record, default=int).encode())
-    if video.source.path is None:
-        for frame in video:
-            digest.update(frame.data)
-    else:
-        digest.update(file_stamp(video.source.path).encode())
-    return digest.hexdigest()[:16]
-
-
-def file_stamp(path: Path) -> str:
-    """Return text that changes when a file, or a file in a folder, does."""
-    files = (
-        sorted(p for p in path.iterdir() if p.is_file() and p.name[0] != ".")
-        if path.is_dir()
-        else [path]
+def _run_window(
+    job: Job, frames: Video, checkpoints: Checkpoints, i: int, span: range, own: range, total: int
+) -> tuple[Score, str]:
+    """Store window `i`; return the score for its leaves, and the options that built its graph."""
+    graph = build_graph(frames, **job.graph_options)
+    place = Place(
+        first_frame=span.start,
+        own=range(own.start - span.start, own.stop - span.start),
+        share=len(own) / total,
+        earlier_leaves=checkpoints.leaves(i - 1) if i else range(0),
+        earlier_frame=checkpoints.read(i - 1, "last_frame")[0] if i else None,
     )
-    stats = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return hashlib.sha256(json.dumps(stats).encode()).hexdigest()
+    window, score = reduce_window(job, graph, place)
+    checkpoints.write(i, window)
+    return score, graph.pixels.options
 
 
-def _load(part: Path, prefix: str = "") -> dict[str, np.ndarray]:
-    with reading(part, "a checkpoint (delete it to go on)"), np.load(part) as saved:
-        return {k.removeprefix(prefix): saved[k] for k in saved.files if k.startswith(prefix)}
-
-
-def _segment_window(
-    job: Job, video: Video, overlap: int, previous: Path | None, part: Path
-) -> None:
-    result = job.on(video)
-    graph, node_map = result.graph, result.graph.pixels.node_map
-    earlier = _load(previous) if previous else {"tail": np.empty(0, int), "last_id": np.array(0)}
-    skip = len(earlier["tail"])
-    ids, new = carry_ids(result, earlier["tail"], int(earlier["last_id"])), graph.frame >= skip
-
-    # Edges back into the shared frames belong to the segments that were written there.
-    written = ids.copy()
-    written[node_map[:skip].ravel()] = earlier["tail"].ravel()
-    pieces = as_pieces(graph)
-    reaching = new[pieces.pairs].any(axis=1)
-    nodes = pieces.nodes | {"volume": pieces.nodes["volume"] * new}
-    edges = {name: values[reaching] for name, values in pieces.edges.items()}
-    regions = group_pieces(Pieces(nodes, pieces.pairs[reaching], edges), written)
-
-    runs = [run_lengths(graph.paint(ids, t)) for t in range(skip, graph.n_frames)]
-    tables: dict[str, Any] = {f"node_{name}": values for name, values in regions.nodes.items()}
-    tables |= {f"edge_{name}": values for name, values in regions.edges.items()}
-    with atomic(part) as scratch:
-        np.savez(
-            scratch,
-            tail=ids[node_map[-overlap:]],
-            last_id=max(ids.max(), earlier["last_id"]),
-            ids=np.concatenate([values for values, _ in runs]),
-            lengths=np.concatenate([lengths for _, lengths in runs]),
-            starts=np.cumsum([0, *(len(values) for values, _ in runs)]),
-            region_pairs=regions.pairs,
-            **tables,
+def note_missed_count(result: Segmentation, count: int | None) -> None:
+    """Say in one line why a hierarchy could not give `count` segments."""
+    if count and result.nested and count != result.n_segments:
+        reason = (
+            "the video has that many shots or separate parts"
+            if result.n_segments > count
+            else "that is the finest level"
+        )
+        logging.getLogger("vidgraph").warning(
+            f"vidgraph: {result.n_segments:,} segments, not {count:,}: {reason}"
         )
 
 
-def _regions(parts: list[Path], video: Video) -> VideoGraph:
-    nodes, edges = ([_load(part, prefix) for part in parts] for prefix in ("node_", "edge_"))
-    firsts = np.cumsum([0, *(len(table["segment"]) for table in nodes)])
-    pairs = [
-        _load(part, "region_")["pairs"] + first for part, first in zip(parts, firsts, strict=False)
-    ]
-    node_table, edge_table = (
-        {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        for tables in (nodes, edges)
-    )
-    numbers = video.frame_numbers
-    for end in ("first", "last"):  # A window counts its frames from its own start.
-        node_table[f"{end}_frame"] = (
-            node_table[f"{end}_source_frame"] - numbers.start
-        ) // numbers.step
-    return region_graph(Pieces(node_table, np.vstack(pairs), edge_table), node_table["segment"])
+def _identity(job: Job, video: Video) -> list[Any]:
+    """Describe a job, so that checkpoints of another input or other parameters are never used."""
+    digest = hashlib.sha256()
+    if video.source.path is None:
+        for frame in video:
+            digest.update(frame.tobytes())
+    else:
+        digest.update(file_stamp(video.source.path).encode())
+    options = dict(job.graph_options)
+    if own := [name for name, cue in options.items() if callable(cue)]:
+        # A function has no lasting name, and its weights may change. Know it by what it makes.
+        middle = len(video) // 2
+        with progress(False):
+            pixels = build_graph(video[max(middle - 1, 0) : middle + 1], **options).pixels
+        for array in (pixels.node_map, pixels.contours, pixels.forward):
+            digest.update(array.tobytes())
+        options |= dict.fromkeys(own, "callable")
+    source = [repr(video.frame_numbers), video.size, json.dumps(video.origin), digest.hexdigest()]
+    return [_CHECKPOINT_FORMAT, version("vidgraph"), job.describe(), job.cut, options, source]

@@ -1,12 +1,16 @@
-"""Overlapping windows of a video."""
+"""Overlapping windows of a video, read in one pass."""
 
+from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import pairwise
 
 import numpy as np
 
+from vidgraph.support.parallel import track
 from vidgraph.video.clip import Video
 from vidgraph.video.sources import Source
+
+_DESCRIBING = ("name", "frame_shape", "dtype", "path", "fps", "calibration")
 
 
 def window_spans(n_frames: int, window: int, overlap: int) -> list[range]:
@@ -16,34 +20,52 @@ def window_spans(n_frames: int, window: int, overlap: int) -> list[range]:
     return list(map(range, starts, [start + overlap for start in starts[1:]] + [n_frames]))
 
 
-class _HeldFrames(Source):
-    """Some frames of a video, in memory, under their own numbers and times."""
+class _OnePass(Source):
+    """A source that is decoded once, for readers that each start just before the last one's end.
 
-    def __init__(self, video: Video, frames: dict[int, np.ndarray]) -> None:
-        self._source, self._frames = video.source, frames
-        self.name, self.dtype, self.fps = video.name, video.dtype, video.source.fps
-        self.frame_shape, self.length_hint = video.shape[1:], max(frames) + 1
+    It holds only the `n_held` latest frames. Any other frame is read afresh.
+    """
+
+    def __init__(self, source: Source, numbers: range, n_held: int) -> None:
+        for name in (*_DESCRIBING, "photographic", "full_scale", "layout"):
+            setattr(self, name, getattr(source, name))
+        self._source, self._times = source, source.times(numbers[-1] + 1)
+        self.length_hint = len(self._times)
+        self._frames = iter(track(source.read(numbers), "frames", len(numbers)))
+        self._waiting = numbers
+        self._held: deque[tuple[int, np.ndarray]] = deque(maxlen=n_held)
 
     def times(self, stop: int | None) -> np.ndarray:
-        return self._source.times(stop)
+        return self._times[:stop]
+
+    def frame_name(self, number: int) -> str:
+        return self._source.frame_name(number)
 
     def read(self, numbers: range) -> Iterator[np.ndarray]:
-        return (self._frames[number] for number in numbers)
+        for i, number in enumerate(numbers):
+            if number in self._waiting[:1]:
+                self._waiting = self._waiting[1:]
+                self._held.append((number, next(self._frames)))
+                if not self._waiting:
+                    next(self._frames, None)  # The decoder makes its last checks, and closes.
+            if (frame := dict(self._held).get(number)) is None:
+                yield from self._source.read(numbers[i:])
+                return
+            yield frame
 
 
 def read_windows(video: Video, spans: list[range]) -> Iterator[Video]:
-    """Yield each span as a `Video`, in one pass over the source."""
+    """Yield each span as a `Video`. Reading them in turn decodes each frame once.
+
+    A progress bar, if bars are on, counts the frames of all the spans.
+    """
     if not spans:
         return
-    frames = zip(video.frame_numbers[spans[0].start :], video[spans[0].start :], strict=True)
-    held: dict[int, np.ndarray] = {}
+    shared = max((len(range(b.start, a.stop)) for a, b in pairwise(spans)), default=0)
+    numbers, levels = video.frame_numbers, video.levels
+    source = _OnePass(video.source, numbers[spans[0].start : spans[-1].stop], max(shared, 1))
     for span in spans:
-        numbers = video.frame_numbers[span.start : span.stop]
-        for old in [number for number in held if number < numbers.start]:
-            del held[old]
-        held.update(islice(frames, len(numbers) - len(held)))
-        part = Video(
-            _HeldFrames(video, held), slice(numbers.start, numbers.stop, numbers.step), video.size
-        )
-        part.levels = video.levels  # One scale serves the whole clip.
+        own = numbers[span.start : span.stop]
+        part = Video(source, slice(own.start, own.stop, own.step), video.size)
+        part.levels = levels  # One scale serves the whole clip.
         yield part
