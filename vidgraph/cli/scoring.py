@@ -42,19 +42,17 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score LABELS against TRUTH, each in any label format."""
-    from vidgraph.video.pixels import resize_labels
+    from vidgraph.evaluation.truth import pair_frames
+    from vidgraph.evaluation.volumes import as_volume
 
-    found, wanted = vg.read_labels(labels), vg.read_labels(truth)
+    found, wanted = as_volume(labels), as_volume(truth)
+    pair_frames(found, wanted)
     if resize_truth:
-        wanted = resize_labels(wanted, found.shape[1:])
-    if found.shape != wanted.shape:
-        hint = (
-            "; pass --resize-truth if they show the same frames"
-            if len(found) == len(wanted)
-            else ""
-        )
+        wanted = wanted.resized(found.shape[1:])
+    if found.shape[1:] != wanted.shape[1:]:
         raise click.ClickException(
-            f"{labels} has shape {found.shape}, but {truth} has {wanted.shape}{hint}"
+            f"{labels} has shape {found.shape}, but {truth} has {wanted.shape}; "
+            "pass --resize-truth if they show the same frames"
         )
     scores = (
         vg.evaluate_masks(found, wanted)
@@ -82,14 +80,11 @@ def compare(
     building: Given,
 ) -> None:
     """Run every method on one graph, for a picture and a table."""
-    from vidgraph.evaluation.truth import truth_for
     from vidgraph.experiments.compare import COMPARISON_FILES
 
     check_fixed_names(output, COMPARISON_FILES, source, truth)
     built = options.as_graph(options.open_input(source, reading, building), building)
-    found = vg.compare(
-        built, options.variants(specs), segments, truth_for(built, truth) if truth else None
-    )
+    found = vg.compare(built, options.variants(specs), segments, truth)
     found.write(output)
     click.echo(f"{found}wrote compare.png and compare.csv in {output}")
 
@@ -105,7 +100,7 @@ def compare(
 @click.option("--clip", "clips", multiple=True, help="Only this clip; may be repeated.")
 @click.option("--stop", type=COUNT, help="Keep this many frames of each clip.")
 @click.option("--scale", type=float, default=1.0, help="Factor on the frame size.")
-@click.option("--split", default="val", show_default=True, help="Of BSDS500.")
+@click.option("--split", default="val", show_default=True, help="Of BSDS500 or DAVIS.")
 def benchmark(
     dataset: str,
     root: str,

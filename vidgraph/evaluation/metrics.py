@@ -1,130 +1,125 @@
-"""The supervoxel metrics of Xu and Corso (2012), as Le et al. (2016) report them."""
+"""The supervoxel metrics of Xu and Corso (2012), as Le et al. (2016) report them.
 
-import os
+All but the boundary scores follow from one table: how many pixels each segment shares with each
+true region in each frame. So a clip is scored in one pass, a frame at a time.
+"""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vidgraph.algorithms.grouping import best_rows, count_pairs, count_rows, sum_rows
-from vidgraph.results.segmentation import Segmentation
+from vidgraph.algorithms.grouping import best_rows, count_pairs
+from vidgraph.evaluation.truth import paired
+from vidgraph.evaluation.volumes import Labels, as_volume, compact, label_array, run_starts
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
-from vidgraph.support.parallel import spread
 from vidgraph.video.clip import VideoLike, read_video
-from vidgraph.video.masks import as_labels, read_labels
 
-
-def label_volume(labels: Segmentation | ArrayLike, name: str = "labels") -> np.ndarray:
-    """Return a result, an array or a file as a (T, H, W) integer array."""
-    if isinstance(labels, str | os.PathLike):
-        return read_labels(labels)
-    volume = labels.volume() if isinstance(labels, Segmentation) else as_labels(labels, name)
-    if volume.ndim != 3 or not volume.size:
-        raise InputError(f"{name} must have shape (T, H, W), got {volume.shape}")
-    return volume
-
-
-def compact(volume: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the ids in a volume, in rising order, and the volume as indices into them."""
-    if volume.min() < 0 or volume.max() > 1 << 24:
-        ids, inverse = np.unique(volume, return_inverse=True)
-        return ids, inverse.reshape(volume.shape).astype(np.int32)
-    present = np.zeros(int(volume.max()) + 1, bool)
-    present[volume] = True
-    return np.flatnonzero(present), (present.cumsum(dtype=np.int32) - 1)[volume]
+Overlaps = tuple[np.ndarray, np.ndarray, np.ndarray]  # segment id, region id, shared pixels
 
 
 def evaluate(
-    labels: Segmentation | ArrayLike,
-    truth: ArrayLike,
+    labels: Labels,
+    truth: Labels,
     video: VideoLike | None = None,
     *,
     void: int | None = 0,
+    ignore: int | None = None,
 ) -> dict[str, float]:
     """Score a segmentation against ground truth. docs/evaluation.md has the formulas.
 
     Parameters
     ----------
-    labels : Segmentation or (T, H, W) array_like of int
+    labels : Segmentation, (T, H, W) array_like of int, or a path
         Every id is a segment, 0 too.
     truth : (T, H, W) array_like of int, or a path
+        A folder of masks is paired with the frames by name, and only those frames are scored.
     video : Video, path or ndarray, optional
         Adds ``explained_variation``.
     void : int or None
-        The truth id that is not a region.
+        The truth id that is not a region. Its voxels count in a segment's size, as in LIBSVX.
+    ignore : int, optional
+        A truth id whose voxels count for nothing.
 
     Returns
     -------
     scores : dict
         ``segments``; accuracy ``acc`` and ``acc_2d`` in percent; undersegmentation error ``ue``
         and ``ue_2d`` as ratios; boundary recall ``br`` and precision ``bp`` in percent; and the
-        mean ``length`` in frames. More segments make most of them easier.
+        mean ``length`` in frames. More segments make most of them easier, but not ``iou``: that of
+        each region's best single segment, from 0 to 1.
+
+    References
+    ----------
+    Xu and Corso, "Evaluation of super-voxel methods for early video processing", CVPR 2012.
 
     Examples
     --------
     >>> evaluate([[[1, 1, 1, 2]]], [[[5, 5, 7, 7]]])["acc"]
     75.0
     """
-    if void is not None:
-        check_count("void", void, -(2**63))
-    volume, regions = label_volume(labels), label_volume(truth, "truth")
-    if volume.shape != regions.shape:
-        raise InputError(f"labels have shape {volume.shape}, but the truth has {regions.shape}")
-    (ids, volume), (classes, regions) = compact(volume), compact(regions)
+    for name, value in {"void": void, "ignore": ignore}.items():
+        if value is not None:
+            check_count(name, value, -(2**63))
+    volume, regions, _ = paired(labels, truth)
+    tables, present, (both, n_theirs, n_ours) = [], [], np.zeros(3, int)
+    for ours, theirs in zip(_with_neighbours(volume), _with_neighbours(regions), strict=True):
+        segment, region, shared = _overlaps(ours[1], theirs[1])
+        present.append(np.unique(segment))
+        tables.append(tuple(column[region != ignore] for column in (segment, region, shared)))
+        found, wanted = _boundary(*ours), _boundary(*theirs)
+        if void is not None:
+            wanted &= theirs[1] != void
+        if ignore is not None:  # Nobody knows where the boundaries run in or beside it.
+            unknown = [frame == ignore for frame in theirs]
+            known = ~(unknown[1] | _boundary(*unknown))
+            found, wanted = found & known, wanted & known
+        both += np.count_nonzero(found & wanted)
+        n_theirs += np.count_nonzero(wanted)
+        n_ours += np.count_nonzero(found)
+
+    classes, whole = _region_scores(*_summed(*map(np.concatenate, zip(*tables, strict=True))))
     scored = classes != void
     if not scored.any():
-        raise InputError(f"the truth holds only the void id {void}")
-
-    def tabulate(t: int) -> tuple[np.ndarray, ...]:
-        ours, theirs = _boundary(volume, t), _boundary(regions, t) & scored[regions[t]]
-        shared = np.array([np.count_nonzero(mask) for mask in (ours & theirs, theirs, ours)])
-        return np.array(count_pairs(volume[t], regions[t])), shared
-
-    tables, shared = zip(*spread(tabulate, range(len(volume))), strict=True)
-    both, n_theirs, n_ours = np.sum(shared, axis=0)
-    per_frame = np.array([_overlap_scores(len(classes), *table) for table in tables])
-    pooled = _pooled(np.hstack(tables))
-    flat = np.nanmean(per_frame[..., scored], axis=0).mean(axis=1)
-    whole = _overlap_scores(len(classes), *pooled)[:, scored].mean(axis=1)
+        raise InputError(f"{regions.name} holds only the void id {void}")
+    # A region's 2D scores are averaged over the frames that hold it.
+    flat, n_frames = np.zeros_like(whole), np.zeros((len(classes), 1))
+    for here, values in (_region_scores(*table) for table in tables):
+        flat[classes.searchsorted(here)] += values
+        n_frames[classes.searchsorted(here)] += 1
+    acc, ue, iou = whole[scored].mean(axis=0).tolist()
+    acc_2d, ue_2d, _ = (flat / n_frames)[scored].mean(axis=0).tolist()
+    n_segments = len(np.unique(np.concatenate(present)))
     scores = {
-        "segments": len(ids),
-        "acc": float(whole[0]),
-        "ue": float(whole[1]),
-        "iou": float(whole[2]),
+        "segments": n_segments,
+        "acc": acc,
+        "ue": ue,
+        "iou": iou,
         "br": float(100 * both / max(n_theirs, 1)),
         "bp": float(100 * both / max(n_ours, 1)),
-        "acc_2d": float(flat[0]),
-        "ue_2d": float(flat[1]),
-        "length": sum(len(np.unique(table[0])) for table in tables) / len(ids),
+        "acc_2d": acc_2d,
+        "ue_2d": ue_2d,
+        "length": sum(map(len, present)) / n_segments,
     }
     if video is not None:
-        scores["explained_variation"] = explained_variation(volume, video)
+        scores["explained_variation"] = explained_variation(labels, video)
     return scores
 
 
-def _pooled(cells: np.ndarray) -> tuple[np.ndarray, ...]:
-    width = cells[1].max() + 1
-    keys, row = np.unique(cells[0] * width + cells[1], return_inverse=True)
-    return keys // width, keys % width, sum_rows(row, cells[2], len(keys))
+def _with_neighbours(frames: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield each frame between the one before and the one after; at either end, itself."""
+    frames = iter(frames)
+    before = frame = next(frames)
+    for after in frames:
+        yield before, frame, after
+        before, frame = frame, after
+    yield before, frame, frame
 
 
-def _overlap_scores(
-    n_regions: int, segment: np.ndarray, region: np.ndarray, shared: np.ndarray
-) -> np.ndarray:
-    """Return (2, n_regions) accuracy and undersegmentation error; NaN for an absent region."""
-    size = np.bincount(segment, shared)[segment]
-    area = sum_rows(region, shared, n_regions)
-    area[area == 0] = np.nan
-    inside = sum_rows(region, shared * (2 * shared >= size), n_regions)
-    best = np.zeros(n_regions)
-    np.maximum.at(best, region, shared / (size + area[region] - shared))
-    return np.array([100 * inside / area, sum_rows(region, size, n_regions) / area - 1, best])
-
-
-def _boundary(volume: np.ndarray, t: int) -> np.ndarray:
-    """Mark the voxels of frame `t` that differ from one of their six neighbours."""
-    frame = volume[t]
-    marked = (frame != volume[max(t - 1, 0)]) | (frame != volume[min(t + 1, len(volume) - 1)])
+def _boundary(before: np.ndarray, frame: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Mark the voxels of `frame` that differ from one of their six neighbours."""
+    marked = (frame != before) | (frame != after)
     for ids, marks in ((frame, marked), (frame.T, marked.T)):
         step = ids[1:] != ids[:-1]
         marks[1:] |= step
@@ -132,19 +127,74 @@ def _boundary(volume: np.ndarray, t: int) -> np.ndarray:
     return marked
 
 
-def explained_variation(labels: Segmentation | ArrayLike, video: VideoLike) -> float:
-    """Return the share of the video's variance that segment means explain, from 0 to 1."""
-    (ids, volume), video = compact(label_volume(labels)), read_video(video)
+def _overlaps(segments: np.ndarray, regions: np.ndarray) -> Overlaps:
+    """Tabulate one frame."""
+    starts = run_starts(segments, regions)
+    return _summed(
+        segments.take(starts), regions.take(starts), np.diff(starts, append=regions.size)
+    )
+
+
+def _summed(segment: np.ndarray, region: np.ndarray, shared: np.ndarray) -> Overlaps:
+    """Add up the rows that name the same segment and region."""
+    order = np.lexsort((region, segment))
+    segment, region = segment[order], region[order]
+    starts = run_starts(segment, region)
+    return segment[starts], region[starts], np.add.reduceat(shared[order], starts)
+
+
+def _region_scores(
+    segment: np.ndarray, region: np.ndarray, shared: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the regions' ids, and their (n, 3) accuracy, undersegmentation error and best IoU."""
+    classes, region = np.unique(region, return_inverse=True)
+    segment = np.unique(segment, return_inverse=True)[1]
+    size, area = np.bincount(segment, shared)[segment], np.bincount(region, shared)
+    inside = np.bincount(region, shared * (2 * shared >= size))
+    best = np.zeros(len(classes))
+    np.maximum.at(best, region, shared / (size + area[region] - shared))
+    return classes, np.c_[100 * inside / area, np.bincount(region, size) / area - 1, best]
+
+
+def explained_variation(labels: Labels, video: VideoLike) -> float:
+    """Return the share of the video's variance that segment means explain, from 0 to 1.
+
+    Parameters
+    ----------
+    labels : Segmentation, (T, H, W) array_like of int, or a path
+    video : Video, path or ndarray
+
+    Examples
+    --------
+    >>> halves = np.uint8([[[[0, 0, 0]] * 2 + [[9, 9, 9]] * 2] * 2])
+    >>> explained_variation([[[1, 1, 2, 2]] * 2], halves)
+    1.0
+    """
+    volume, video = as_volume(labels), read_video(video)
     if volume.shape != video.shape[:3]:
-        raise InputError(f"labels have shape {volume.shape}, but the video has {video.shape[:3]}")
-    origin = video[0].mean(axis=(0, 1))  # Sums about a typical value lose less to rounding.
-    sums, squares = np.zeros((len(ids), len(origin))), 0.0
+        raise InputError(
+            f"{volume.name} has shape {volume.shape}, but the video has {video.shape[:3]}"
+        )
+    origin = video[0].mean(axis=(0, 1), dtype=float)  # Sums about it lose less to rounding.
+    tables, squares = [], 0.0
     for segments, frame in zip(volume, video, strict=True):
-        sums += sum_rows(segments, frame - origin, len(ids))
-        squares += np.square(frame - origin).sum()
-    of_mean = np.square(sums.sum(axis=0)).sum() / volume.size
-    between = (np.square(sums).sum(axis=1) / count_rows(volume, len(ids))).sum() - of_mean
+        starts = run_starts(segments)
+        columns = [np.diff(starts, append=segments.size)]
+        for channel, typical in enumerate(origin):
+            values = frame[..., channel].ravel() - typical
+            columns.append(np.add.reduceat(values, starts))
+            squares += np.square(values, out=values).sum()
+        tables.append(_sums_by_id(segments.take(starts), np.column_stack(columns)))
+    sums = _sums_by_id(*map(np.concatenate, zip(*tables, strict=True)))[1]
+    sizes, sums = sums[:, 0], sums[:, 1:]
+    of_mean = np.square(sums.sum(axis=0)).sum() / sizes.sum()
+    between = (np.square(sums).sum(axis=1) / sizes).sum() - of_mean
     return float(between / (squares - of_mean)) if squares - of_mean > 1e-12 else 1.0
+
+
+def _sums_by_id(ids: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distinct, index = np.unique(ids, return_inverse=True)
+    return distinct, np.column_stack([np.bincount(index, column) for column in rows.T])
 
 
 def best_grouping(nodes: ArrayLike, truth: ArrayLike) -> np.ndarray:
@@ -159,7 +209,12 @@ def best_grouping(nodes: ArrayLike, truth: ArrayLike) -> np.ndarray:
     Returns
     -------
     labels : (T, H, W) ndarray of int
+
+    Examples
+    --------
+    >>> best_grouping([[[1, 1, 1, 2]]], [[[5, 5, 7, 7]]]).tolist()
+    [[[5, 5, 5, 7]]]
     """
-    (_, volume), (classes, regions) = compact(label_volume(nodes)), compact(label_volume(truth))
+    (_, volume), (classes, regions) = compact(label_array(nodes)), compact(label_array(truth))
     node, region, shared = count_pairs(volume, regions)
     return classes[region[best_rows(node, shared)]][volume]

@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from skimage.morphology import thin
 
 from vidgraph.algorithms.grouping import best_rows, count_pairs
-from vidgraph.evaluation.metrics import compact, label_volume
+from vidgraph.evaluation.volumes import compact, label_array
 from vidgraph.support.errors import InputError
 
 TOLERANCE = 0.0075  # Of the frame's diagonal.
@@ -28,12 +28,25 @@ def mixed_blocks(labels: np.ndarray) -> np.ndarray:
 
 
 def boundary_map(labels: np.ndarray) -> np.ndarray:
-    """Return the thin boundaries of (H, W) labels."""
+    """Return the thin boundaries of (H, W) labels.
+
+    Examples
+    --------
+    >>> boundary_map(np.array([[1, 1, 2, 2]] * 2)).astype(int).tolist()
+    [[0, 1, 0, 0], [0, 1, 0, 0]]
+    """
     return thin(mixed_blocks(labels))
 
 
 def boundary_counts(found: np.ndarray, truths: Sequence[np.ndarray]) -> np.ndarray:
-    """Match a thin (H, W) boundary map one-to-one to each annotator's, and return the counts."""
+    """Match a thin (H, W) boundary map one-to-one to each annotator's, and return the counts.
+
+    Examples
+    --------
+    >>> line = np.eye(4, dtype=bool)
+    >>> boundary_counts(line, [line, line[::-1]]).tolist()
+    [4.0, 4.0, 4.0, 8.0]
+    """
     ours = np.argwhere(found)
     tree, limit = KDTree(ours), TOLERANCE * np.hypot(*found.shape)
     matched, recalled, total = np.zeros(len(ours), bool), 0, 0
@@ -69,10 +82,15 @@ def volume_counts(labels: ArrayLike, truths: Sequence[ArrayLike]) -> np.ndarray:
         0 means unlabelled.
     truths : sequence of (T, H, W) array_like of int
         One per annotator. A negative id, on either side, leaves a voxel out.
+
+    Examples
+    --------
+    >>> volume_counts([[[1, 1, 1, 2]]], [[[[5, 5, 7, 7]]]]).tolist()
+    [1.0, 2.0, 1.0, 2.0]
     """
-    volume, counts = label_volume(labels), np.zeros(4)
+    volume, counts = label_array(labels), np.zeros(4)
     for annotation in truths:
-        truth = label_volume(annotation, "truth")
+        truth = label_array(annotation, "truth")
         if truth.shape != volume.shape:
             raise InputError(f"labels have shape {volume.shape}, but the truth has {truth.shape}")
         valid = (volume >= 0) & (truth >= 0)
@@ -96,7 +114,13 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def precision_recall(counts: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Turn (..., 4) counts into precision and recall; a zero denominator gives 0."""
+    """Turn (..., 4) counts into precision and recall; a zero denominator gives 0.
+
+    Examples
+    --------
+    >>> [float(ratio) for ratio in precision_recall([3, 4, 1, 2])]
+    [0.75, 0.5]
+    """
     four = np.moveaxis(np.asarray(counts, float), -1, 0)
     return _ratio(four[0], four[1]), _ratio(four[2], four[3])
 
@@ -121,6 +145,16 @@ class Curve:
         The area under the curve.
     best_level : int
         The level nearest to the ODS.
+
+    References
+    ----------
+    Galasso et al., "A unified video segmentation benchmark: annotation, metrics and analysis",
+    ICCV 2013.
+
+    Examples
+    --------
+    >>> Curve.from_counts([[[4, 4, 1, 4], [3, 4, 3, 4]]]).best_level
+    1
     """
 
     precision: np.ndarray
@@ -132,7 +166,13 @@ class Curve:
 
     @classmethod
     def from_counts(cls, videos: Sequence[ArrayLike]) -> "Curve":
-        """Pool each video's (n_levels, 4) counts; one with fewer levels repeats its last."""
+        """Pool each video's (n_levels, 4) counts; one with fewer levels repeats its last.
+
+        Examples
+        --------
+        >>> Curve.from_counts([[[1, 2, 1, 2]], [[2, 2, 2, 2]]]).ods
+        0.75
+        """
         tables = [np.atleast_2d(np.asarray(counts, float)) for counts in videos]
         levels = np.arange(max(map(len, tables)))
         counts = np.array([table[np.minimum(levels, len(table) - 1)] for table in tables])
@@ -150,8 +190,14 @@ class Curve:
 
 
 def segment_spans(labels: ArrayLike) -> np.ndarray:
-    """Return VSB100's length of each segment: last frame minus first, plus one."""
-    ids, volume = compact(label_volume(labels))
+    """Return VSB100's length of each segment: last frame minus first, plus one.
+
+    Examples
+    --------
+    >>> segment_spans([[[1, 2]], [[2, 2]], [[1, 3]]]).tolist()
+    [3, 2, 1]
+    """
+    ids, volume = compact(label_array(labels))
     first, last = np.empty((2, len(ids)), int)
     for t in range(len(volume)):
         last[volume[t]] = t

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vidgraph.builder import build_graph
 from vidgraph.evaluation.metrics import evaluate
+from vidgraph.evaluation.truth import truth_for
+from vidgraph.evaluation.volumes import Labels
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.job import jobs_on_one_graph
 from vidgraph.segmenters.registry import list_methods
 from vidgraph.support.checks import check_count
-from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, fixed_names
 from vidgraph.support.parallel import track
 from vidgraph.support.spreadsheets import column_order, markdown, write_csv
@@ -28,7 +27,14 @@ COMPARISON_FILES = ("compare.png", "compare.csv")
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Results by method, and a row of time, count and scores for each."""
+    """Results by method, and a row of time, count and scores for each.
+
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], distance=[0.1, 0.9])
+    >>> compare(chain, ["agglomerative"], 2).results["agglomerative"].labels.tolist()
+    [1, 1, 2]
+    """
 
     results: dict[str, Segmentation]
     rows: list[dict[str, Any]]
@@ -37,7 +43,14 @@ class Comparison:
         return markdown(self.rows)
 
     def write(self, folder: PathLike) -> None:
-        """Write ``compare.png`` and ``compare.csv``."""
+        """Write ``compare.png`` and ``compare.csv``.
+
+        Examples
+        --------
+        >>> import tempfile, vidgraph as vg
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     compare(vg.sample_clip(2, (24, 32)), ["agglomerative"], 4).write(folder)
+        """
         sources = [result.graph.source_path for result in self.results.values()]
         with fixed_names(folder, COMPARISON_FILES, *sources):
             picture, table = (Path(folder, name) for name in COMPARISON_FILES)
@@ -50,7 +63,7 @@ def compare(
     source: VideoGraph | VideoLike,
     methods: Iterable[Any] | Mapping[str, Any] | None = None,
     n_segments: int = 50,
-    truth: np.ndarray | None = None,
+    truth: Labels | None = None,
 ) -> Comparison:
     """Run methods on one graph, at one count.
 
@@ -61,18 +74,25 @@ def compare(
         As for `benchmark`; by default all of `list_methods`.
     n_segments : int
         For the methods whose parameters give no count.
-    truth : (T, H, W) ndarray of int, optional
+    truth : (T, H, W) ndarray of int or path, optional
         Adds scores; 0 is void.
 
     Returns
     -------
     Comparison
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> found = compare(vg.sample_clip(3, (24, 32)), ["agglomerative"], n_segments=4)
+    >>> found.rows[0]["segments"]
+    4
     """
     jobs = jobs_on_one_graph(methods or list_methods())
     check_count("n_segments", n_segments)
     graph = source if isinstance(source, VideoGraph) else build_graph(source)
-    if truth is not None and np.shape(truth) != graph.shape:
-        raise InputError(f"the truth has shape {np.shape(truth)}, but the video {graph.shape}")
+    if truth is not None:
+        truth = truth_for(graph, truth)
     results, rows = {}, []
     for label, job in track(jobs.items(), "methods", len(jobs)):
         start = time.perf_counter()
