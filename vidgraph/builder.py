@@ -2,31 +2,27 @@
 
 import json
 import os
-from collections.abc import Iterable
-from itertools import repeat
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from vidgraph.cues import contours as contour_cues
-from vidgraph.cues import superpixels as superpixel_cues
+from vidgraph.cues import sources
 from vidgraph.cues.cuts import linked_frames
-from vidgraph.cues.entropy_rate import entropy_rate_superpixels
-from vidgraph.cues.flow import estimate_flow, warp
 from vidgraph.cues.light import steady_light
+from vidgraph.cues.superpixels import connected_pieces
 from vidgraph.cues.supervoxels import check_voxels, supervoxels
-from vidgraph.cues.upsampling import upsample
+from vidgraph.cues.upsampling import shrink, upsample
 from vidgraph.features.node_maps import SHORTER, keep_ids, number_nodes
 from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support import limits
-from vidgraph.support.checks import check_choice, check_count, check_number
+from vidgraph.support.checks import check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread, stream, track
-from vidgraph.video.clip import Video, VideoLike, read_video
-from vidgraph.video.masks import as_labels
-from vidgraph.video.pixels import resize, to_grey, to_lab, to_rgb
+from vidgraph.video.clip import VideoLike, read_video
+from vidgraph.video.pixels import to_rgb
 
 N_SUPERPIXELS = 400
 QUALITY = 1.4
@@ -47,33 +43,38 @@ def build_graph(
     video: VideoLike,
     n_superpixels: int = N_SUPERPIXELS,
     *,
-    superpixels: str | np.ndarray = "contours",
-    contours: str | np.ndarray = "learned",
-    flow: str | np.ndarray | tuple[np.ndarray, np.ndarray] = "dis",
+    superpixels: str | np.ndarray | Callable = "contours",
+    contours: str | np.ndarray | Callable = "learned",
+    flow: str | np.ndarray | tuple[np.ndarray, np.ndarray] | Callable = "dis-fast",
     background: int | None = None,
     working_pixels: int | None = WORKING_PIXELS,
     quality: float = QUALITY,
 ) -> VideoGraph:
     """Turn a video into a graph of superpixels.
 
+    A cue is a name, an array at the video's size, or a function. A function is given (h, w, 3)
+    uint8 RGB frames at the working size, one call at a time, in no fixed order.
+
     Parameters
     ----------
     video : Video, path or (T, H, W, C) ndarray
     n_superpixels : int
         Per frame.
-    superpixels : {"contours", "ers", "slic", "supervoxels"} or (T, H, W) ndarray of int
+    superpixels : {"contours", "ers", "slic", "supervoxels"}, (T, H, W) ndarray of int, or callable
         A cut of the contour hierarchy, entropy-rate superpixels, SLIC, the pieces of GBH's finest
         level, or your own ids. Each connected piece of an id is a node, and keeps the id as
         ``original_id``.
-    contours : {"learned", "gradient"} or (T, H, W) ndarray
+    contours : {"learned", "gradient"}, (T, H, W) ndarray, or callable
         Your own are strengths from 0 to 1.
-    flow : {"dis", "dis-fine", "none"}, (T - 1, H, W, 2) ndarray, or a pair of them
-        Your own is (dx, dy) in pixels: forward, or forward and backward.
+    flow : {"dis-fast", "dis", "dis-fine", "none"}, ndarray, pair of ndarrays, or callable
+        "dis-fast" inverts the forward flow to get the backward one; the others solve both ways.
+        Your own is (T - 1, H, W, 2), as (dx, dy) in pixels: forward, or forward and backward.
+        A function takes two frames, and returns the flow from the first to the second.
     background : int, optional
         An id in your own superpixels whose pixels are left out.
     working_pixels : int or None
         Frames well above this size are processed at about this many pixels. None keeps the
-        full size, as do your own superpixels. Results are always at the video's size.
+        full size, as does an array of superpixels. Results are always at the video's size.
     quality : float
         From 0.5 to 3: the contour network sees each frame enlarged by this factor. Higher finds
         smaller objects, and its time grows with the square.
@@ -81,6 +82,16 @@ def build_graph(
     Returns
     -------
     VideoGraph
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> build_graph(vg.sample_clip(3), 50).n_nodes
+    150
+    >>> bright_or_dark = lambda rgb: rgb.mean(axis=2) > 128
+    >>> graph = build_graph(vg.sample_clip(3), superpixels=bright_or_dark)
+    >>> np.unique(graph.node_values("original_id")).tolist()
+    [0, 1]
     """
     video = read_video(video)
     check_count("n_superpixels", n_superpixels)
@@ -90,51 +101,54 @@ def build_graph(
         check_count("background", background, -(2**63))
         if not own_ids:
             raise InputError("background names an id in your own superpixels; pass those too")
-    size = working_size(video.size, None if own_ids else working_pixels)
+    size = working_size(video.size, None if _is_array(superpixels) else working_pixels)
     area = size[0] * size[1]
     # The hint needs no decoding, so most refusals come at once.
     _check_limits(video.length_hint, area, n_superpixels, superpixels)
     _check_limits(len(video), area, n_superpixels, superpixels)
-    cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
-    options: dict[str, Any] = {
-        k: cue if isinstance(cue, str) else "given" for k, cue in cues.items()
-    }
-    options |= {"n_superpixels": n_superpixels, "background": background, "working_size": size}
-    options["quality"] = float(quality)
-    superpixels, contours, flow = _checked_cues(video, superpixels, contours, flow)
+    contours_of = sources.contour_source(contours, video.shape[:3], quality)
+    superpixels_of = sources.superpixel_source(superpixels, video.shape[:3], n_superpixels)
+    flow_of = sources.flow_source(flow, video.shape[:3])
+    levels = video.levels
 
-    frames = np.fromiter(
-        track(stream(lambda frame: resize(frame, size), video), "reading", len(video)),
-        np.dtype((video.dtype, (*size, video.shape[3]))),
-        len(video),
-    )
-    as_shot = [to_rgb(frame, video.levels) for frame in frames]
-    rgb, linked = as_shot, np.ones(len(video) - 1, bool)
-    if not isinstance(flow, list):  # Given flow vouches that each frame follows from the last.
-        linked = linked_frames(as_shot)
-        rgb = steady_light(as_shot, linked)
-    forward, backward = _flows(rgb, flow)
+    # GBH's finest level follows the flow, so for it alone the video is read twice.
+    motion, voxel_ids = None, None
     if not own_ids and superpixels == "supervoxels":
-        superpixels = supervoxels(rgb, backward, linked)
+        small = spread(lambda frame: to_rgb(shrink(frame, size), levels), video, "reading")
+        motion = rgb, linked, _, backward = _motion(small, flow_of, _is_array(flow))
+        voxel_ids = supervoxels(rgb, backward, linked)
+        superpixels_of = sources.superpixel_source(voxel_ids, voxel_ids.shape, n_superpixels)
+
+    frames = np.empty((len(video), *size, video.shape[3]), video.dtype)
     node_map = np.empty((len(video), *size), np.int32)
     strengths = np.empty(node_map.shape, np.float32)
+    in_pieces = own_ids or voxel_ids is not None
 
-    def partition(job: tuple[int, np.ndarray | None]) -> tuple[np.ndarray | None, np.ndarray]:
-        t, large = job
-        strengths[t], embedding = _contours(rgb[t], contours, t, quality)
-        node_map[t] = _superpixels(rgb[t], strengths[t], superpixels, t, n_superpixels, background)
-        if large is None:
-            return embedding, np.empty((0, 2), np.int32)
-        return embedding, upsample(node_map[t], as_shot[t], to_rgb(large, video.levels))
+    def partition(numbered: tuple[int, np.ndarray]) -> tuple[Any, ...]:
+        """Do all that needs the full-size frame, which is then let go."""
+        t, large = numbered
+        frames[t] = shrink(large, size)
+        rgb = to_rgb(frames[t], levels)
+        strengths[t], embedding = contours_of(t, rgb)
+        ids = superpixels_of(t, rgb, strengths[t])
+        node_map[t] = connected_pieces(ids, background) if in_pieces else ids
+        runs = np.empty((0, 2), np.int32)
+        if size != video.size:
+            runs = upsample(node_map[t], rgb, to_rgb(large, levels))
+        return rgb, embedding, runs, ids if in_pieces else None
 
-    # Large frames are read a second time rather than held.
-    larger: Iterable = repeat(None, len(video)) if size == video.size else video
-    jobs = track(stream(partition, enumerate(larger)), "superpixels", len(video))
-    embeddings, runs = zip(*jobs, strict=True)
+    done = track(stream(partition, enumerate(video)), "superpixels", len(video))
+    as_shot, embeddings, runs, ids = zip(*done, strict=True)
+    rgb, linked, forward, backward = motion or _motion(list(as_shot), flow_of, _is_array(flow))
+
+    cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
+    options: dict[str, Any] = {name: sources.describe(cue) for name, cue in cues.items()}
+    options |= {"n_superpixels": n_superpixels, "background": background, "working_size": size}
+    options["quality"] = float(quality)
     counts = number_nodes(node_map, runs)
     pixels = Pixels(
         frames=frames,
-        levels=video.levels,
+        levels=levels,
         node_map=node_map,
         contours=strengths,
         forward=forward,
@@ -153,8 +167,8 @@ def build_graph(
         path=video.source.path and video.source.path.absolute(),
     )
     graph = measure(pixels, counts, [each for each in embeddings if each is not None], rgb)
-    if not isinstance(superpixels, str):
-        keep_ids(graph, "original_id" if own_ids else "supervoxel", superpixels)
+    if in_pieces:
+        keep_ids(graph, "original_id" if own_ids else "supervoxel", np.array(ids))
     return graph
 
 
@@ -165,73 +179,22 @@ def _check_limits(n_frames: int, area: int, n_superpixels: int, superpixels: Any
         check_voxels(n_frames * area)
 
 
-def _checked_cues(video: Video, superpixels: Any, contours: Any, flow: Any) -> tuple[Any, Any, Any]:
-    def checked(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
-        array = np.asarray(values)
-        if array.shape != shape or array.dtype.kind not in "biuf":
-            raise InputError(f"{name} must have shape {shape}, got {array.shape} {array.dtype}")
-        if not np.isfinite(array).all():
-            raise InputError(f"{name} holds NaN or infinite values")
-        return array
-
-    if isinstance(superpixels, str):
-        check_choice("superpixels", superpixels, ("contours", "ers", "slic", "supervoxels"))
-    else:
-        superpixels = as_labels(checked("superpixels", superpixels, video.shape[:3]), "superpixels")
-    if isinstance(contours, str):
-        check_choice("contours", contours, contour_cues.METHODS)
-    else:
-        contours = checked("contours", contours, video.shape[:3])
-        if contours.min() < 0 or contours.max() > 1:
-            raise InputError(f"contours run from 0 to 1, got {contours.min()} to {contours.max()}")
-    if isinstance(flow, str):
-        check_choice("flow", flow, ("dis", "dis-fine", "none"))
-    else:
-        fields = flow if isinstance(flow, tuple) else (flow,)
-        check_count("the number of flow arrays", len(fields), 1, 2)
-        flow = [checked("flow", field, (len(video) - 1, *video.size, 2)) for field in fields]
-    return superpixels, contours, flow
+def _is_array(cue: Any) -> bool:
+    return not isinstance(cue, str) and not callable(cue)
 
 
-def _flows(rgb: list[np.ndarray], flow: Any) -> tuple[np.ndarray, np.ndarray]:
-    size = rgb[0].shape[:2]
-    forward, backward = np.zeros((2, len(rgb) - 1, *size, 2), np.float32)
+def _motion(
+    rgb: list[np.ndarray], flow_of: sources.FlowSource, given: bool
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
+    """Return the frames in steady light, which of them are linked, and the flow both ways."""
+    linked = np.ones(len(rgb) - 1, bool)
+    if not given:  # Given flow vouches that each frame follows from the last.
+        linked = linked_frames(rgb)
+        rgb = steady_light(rgb, linked)
+    forward, backward = np.empty((2, len(linked), *rgb[0].shape[:2], 2), np.float32)
 
     def estimate(t: int) -> None:
-        if flow != "none":
-            first, second = to_grey(rgb[t]), to_grey(rgb[t + 1])
-            forward[t] = estimate_flow(first, second, flow == "dis-fine")
-            backward[t] = estimate_flow(second, first, flow == "dis-fine")
+        forward[t], backward[t] = flow_of(t, rgb[t], rgb[t + 1])
 
-    def adopt(t: int) -> None:
-        shrink = np.divide(size, flow[0].shape[1:3])[::-1]
-        for own, field in zip((forward, backward), flow, strict=False):
-            own[t] = resize(field[t].astype(np.float32), size) * shrink
-        if len(flow) == 1:
-            backward[t] = -warp(forward[t], -forward[t])
-
-    step = estimate if isinstance(flow, str) else adopt
-    spread(step, range(len(forward)), "flow")
-    return forward, backward
-
-
-def _contours(
-    rgb: np.ndarray, contours: Any, t: int, quality: float
-) -> tuple[np.ndarray, np.ndarray | None]:
-    if not isinstance(contours, str):
-        return resize(contours[t].astype(np.float32), rgb.shape[:2]), None
-    if contours == "gradient":
-        return contour_cues.gradient_contours(rgb), None
-    return contour_cues.learned_contours(rgb, quality)
-
-
-def _superpixels(
-    rgb: np.ndarray, contours: np.ndarray, how: Any, t: int, count: int, background: int | None
-) -> np.ndarray:
-    if not isinstance(how, str):
-        return superpixel_cues.connected_pieces(how[t], background)
-    if how == "ers":
-        return entropy_rate_superpixels(rgb, count)
-    if how == "slic":
-        return superpixel_cues.slic_superpixels(rgb, count)
-    return superpixel_cues.contour_superpixels(contours, to_lab(rgb), count)
+    spread(estimate, range(len(linked)), "flow")
+    return rgb, linked, forward, backward

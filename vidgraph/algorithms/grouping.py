@@ -1,5 +1,7 @@
 """Grouping rows and pairs: the few loops that pooling, contraction and scoring all rest on."""
 
+import math
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -23,7 +25,7 @@ def sum_rows(
     sums : (n_groups, ...) ndarray of `dtype`
     """
     shape = values.shape[group.ndim :]
-    rows = values.reshape(group.size, int(np.prod(shape)))
+    rows = values.reshape(group.size, math.prod(shape))
     if rows.dtype not in (np.uint8, np.float32):
         rows = rows.astype(np.float64, copy=False)
     sums = _sum_rows(group.astype(np.int32, copy=False).ravel(), rows, n_groups, np.dtype(dtype))
@@ -37,7 +39,7 @@ def _sum_rows(group: np.ndarray, rows: np.ndarray, n_groups: int, dtype: np.dtyp
         g = group[i]
         if g >= 0:
             for k in range(rows.shape[1]):
-                sums[g, k] += rows[i, k]
+                sums[np.uint32(g), k] += rows[i, k]
     return sums
 
 

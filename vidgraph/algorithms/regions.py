@@ -6,6 +6,7 @@ this one way. A mean is kept as a weighted sum beside its weight, and divided ou
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -34,16 +35,22 @@ def add_rows(group: np.ndarray, rows: np.ndarray, n_groups: int) -> np.ndarray:
 
     A column named ``first_*`` keeps its minimum instead, and one named ``last_*`` its maximum.
     """
-    number = rows.dtype[0].base
-    width = rows.itemsize // number.itemsize
+    number, width, extremes = _layout(rows.dtype)
     flat = np.ascontiguousarray(rows).view(number).reshape(len(rows), width)
     sums = sum_rows(group, flat, n_groups, number).view(rows.dtype)[:, 0]
-    for name in rows.dtype.names or ():
-        if name.startswith(("first_", "last_")):
-            extreme, start = (np.minimum, np.inf) if name[0] == "f" else (np.maximum, -np.inf)
-            sums[name] = start
-            extreme.at(sums[name], group[group >= 0], rows[name][group >= 0])
+    for name in extremes:
+        extreme, start = (np.minimum, np.inf) if name.startswith("first") else (np.maximum, -np.inf)
+        sums[name] = start
+        extreme.at(sums[name], group[group >= 0], rows[name][group >= 0])
     return sums
+
+
+@cache
+def _layout(row: np.dtype) -> tuple[np.dtype, int, list[str]]:
+    """Return the type of a table's numbers, their count in a row, and the columns of extremes."""
+    number = row[0].base
+    extremes = [name for name in row.names or () if name.startswith(("first_", "last_"))]
+    return number, row.itemsize // number.itemsize, extremes
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +84,7 @@ class Regions:
     def merged(self, labels: np.ndarray) -> "Regions":
         """Return the coarser regions that `labels`, from 0, make; label -1 is left out."""
         n = int(labels.max(initial=-1)) + 1
-        ends = labels.take(self.pairs)
-        pairs, border = group_pairs(ends[:, 0], ends[:, 1], n)
+        pairs, border = group_pairs(*labels.take(self.pairs.T), n)
         edges = add_rows(border, self.edges, len(pairs))
         return Regions(pairs, add_rows(labels, self.nodes, n), edges)
 

@@ -1,14 +1,13 @@
 """Contours in one image: a small network, or plain colour gradients."""
 
-from importlib import resources
-from typing import Any
-
 import cv2
 import numpy as np
 
+from vidgraph.cues.network import run_network
 from vidgraph.support import limits
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
+from vidgraph.support.jit import kernel
 from vidgraph.video.pixels import to_lab
 
 METHODS = ("learned", "gradient")
@@ -19,7 +18,6 @@ _MEAN, _DEVIATION = 114, 58  # of the pixel values that it was trained on
 _LAB_WEIGHTS = np.array([0.6, 1.5, 1.5], np.float32)  # Shading counts for less than colour.
 _HALF_SLOPE = 15  # The gradient that gives a strength of 0.5.
 _TILE, _MARGIN = 768, 96
-_idle_networks: list[Any] = []
 
 
 def detect_boundaries(image: np.ndarray, method: str = "learned") -> np.ndarray:
@@ -36,6 +34,13 @@ def detect_boundaries(image: np.ndarray, method: str = "learned") -> np.ndarray:
     -------
     contours : (H, W) ndarray of float32
         From 0 to 1, not thinned.
+
+    Examples
+    --------
+    >>> image = np.zeros((32, 32), np.uint8)
+    >>> image[:, 16:] = 200
+    >>> int(detect_boundaries(image)[16].argmax()) in (15, 16)
+    True
     """
     check_choice("contour method", method, METHODS)
     image = np.asarray(image)
@@ -57,9 +62,27 @@ def gradient_contours(rgb: np.ndarray) -> np.ndarray:
 
 def gradient_norm(image: np.ndarray) -> np.ndarray:
     """Return the norm of an (H, W, C) float32 image's central differences, per pixel."""
-    dx = cv2.Sobel(image, -1, 1, 0, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
-    dy = cv2.Sobel(image, -1, 0, 1, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
-    return np.sqrt(cv2.transform(dx * dx + dy * dy, np.ones((1, image.shape[2]))))
+    squares = _squared_differences(cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REPLICATE))
+    return np.sqrt(sum(squares.transpose(2, 0, 1)))
+
+
+@kernel
+def _squared_differences(padded: np.ndarray) -> np.ndarray:
+    """Channels lie side by side in a row, so one flat loop serves them all."""
+    height, width, depth = padded.shape
+    rows, squares = padded.reshape(height, -1), np.empty((height - 2, width - 2, depth), np.float32)
+    for y in range(height - 2):
+        above, below, left, right = (
+            rows[y, depth:],
+            rows[y + 2, depth:],
+            rows[y + 1],
+            rows[y + 1, 2 * depth :],
+        )
+        row = squares[y].reshape(-1)
+        for i in range(len(row)):
+            dx, dy = right[i] - left[i], below[i] - above[i]
+            row[i] = (dx * dx + dy * dy) * np.float32(0.25)
+    return squares
 
 
 def learned_contours(rgb: np.ndarray, scale: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -84,6 +107,8 @@ def learned_contours(rgb: np.ndarray, scale: float = 1.0) -> tuple[np.ndarray, n
 def _tiled(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Overlapping tiles keep memory bounded."""
     height, width = rgb.shape[:2]
+    if max(height, width) <= _TILE:
+        return _forward(rgb)
     rows = []
     for y in range(0, height, _TILE):
         tiles = []
@@ -104,17 +129,10 @@ def _tiled(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _forward(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     height, width = rgb.shape[:2]
     padded = cv2.copyMakeBorder(rgb, 0, -height % _STRIDE, 0, -width % _STRIDE, cv2.BORDER_REFLECT)
-    try:
-        network = _idle_networks.pop()  # One serves a single thread at a time.
-    except IndexError:
-        weights = resources.files(__package__).joinpath("contours.onnx").read_bytes()
-        network = cv2.dnn.readNetFromONNX(np.frombuffer(weights, np.uint8))
-    network.setInput(cv2.dnn.blobFromImage(padded, 1 / _DEVIATION, mean=(_MEAN,) * 3))
-    cells, embedding = network.forward(["contours", "embedding"])
-    contours = np.empty(padded.shape[:2], np.float32)
-    for i, plane in enumerate(cells[0]):
-        contours[i // 2 :: 2, i % 2 :: 2] = plane
+    blob = cv2.dnn.blobFromImage(padded, 1 / _DEVIATION, mean=(_MEAN,) * 3)
+    embedding, cells = run_network("contours.onnx", blob)
+    # The network gives four planes at half size: one for each pixel of a 2x2 cell.
+    even_rows, odd_rows = cv2.merge(list(cells[0, :2])), cv2.merge(list(cells[0, 2:]))
+    contours = np.stack([even_rows, odd_rows], axis=1).reshape(padded.shape[:2])
     rows, columns = (-(-side // EMBEDDING_STRIDE) for side in (height, width))
-    embedding = embedding[0, :, :rows, :columns].transpose(1, 2, 0).copy()
-    _idle_networks.append(network)
-    return contours[:height, :width], embedding
+    return contours[:height, :width], embedding[0, :, :rows, :columns].transpose(1, 2, 0).copy()

@@ -1,16 +1,20 @@
 """Superpixels of one frame. A map holds ids from 0 in raster order, and -1 for left-out pixels."""
 
+import cv2
 import numpy as np
 
 from vidgraph.algorithms.agglomeration import merge_stages
-from vidgraph.algorithms.grouping import find, group_pairs, number_trees, singletons, sum_rows
-from vidgraph.algorithms.regions import Regions, table
+from vidgraph.algorithms.grouping import find, group_pairs, number_trees, singletons
+from vidgraph.algorithms.regions import Regions
 from vidgraph.support.jit import kernel, subroutine
 
-# What one level of 8-bit Lab counts for beside a contour strength: across a border, between two
-# regions' means, and when a pixel chooses where to drain.
-_COLOR_STEP, _COLOR_MEAN, _COLOR_DRAIN = 0.003, 0.004, 0.003
-_FLOOR, _SIZE_POWER = 0.03, 0.8
+# What one level of 8-bit Lab counts for beside a contour strength: between two pixels, and between
+# two regions' means. These and the merging's constants were chosen on Chen and DAVIS.
+_COLOR_STEP, _COLOR_MEAN = 0.003, 0.004
+_LAB_WEIGHTS = (1.0, 2.0, 2.0)  # Shading counts for less than colour.
+_FLOOR, _SIZE_POWER, _PACE = 0.03, 0.8, 0.6
+_BASIN = np.dtype([("size", np.float64), ("lab", np.float64, (3,))])
+_BORDER = np.dtype([("length", np.float64), ("evidence", np.float64)])
 
 
 def contour_superpixels(contours: np.ndarray, lab: np.ndarray, count: int) -> np.ndarray:
@@ -29,20 +33,19 @@ def contour_superpixels(contours: np.ndarray, lab: np.ndarray, count: int) -> np
     -------
     superpixels : (H, W) ndarray of int32
     """
+    # A frame of seeds on this grid alone would have half as many basins again as are wanted.
     spacing = max(1, int(np.sqrt(contours.size / (1.5 * count))))
-    basins = _basins(contours, lab, spacing)
+    steps = _color_steps(*cv2.split(lab))
+    basins = _basins(cv2.copyMakeBorder(contours, 1, 1, 1, 1, 0, value=np.inf), *steps, spacing)
     n = int(basins.max()) + 1
     p, q, pairs, border = borders(basins, n)
-    evidence = _border_evidence(contours.ravel(), lab.reshape(-1, 3), p, q)
-    sizes = np.bincount(basins.ravel())
-    sums = sum_rows(border, evidence, len(pairs))
     regions = Regions(
         pairs,
-        table(size=sizes, lab=sum_rows(basins, lab, n)),
-        table(length=sums[:, 0], evidence=sums[:, 1]),
+        _basin_sums(basins.ravel(), n, lab.reshape(-1, 3)),
+        _border_evidence(p, q, border, len(pairs), contours, *steps),
     )
     labels = np.arange(n, dtype=np.int32)
-    for stage in merge_stages(regions, _score, size_power=_SIZE_POWER, pace=0.6, stop=count):
+    for stage in merge_stages(regions, _score, size_power=_SIZE_POWER, pace=_PACE, stop=count):
         labels = stage.labels.take(labels)
     return labels.take(basins)
 
@@ -52,67 +55,94 @@ def _score(regions: Regions) -> np.ndarray:
 
 
 @kernel
-def _contrast(pairs: np.ndarray, nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
+def _contrast(pairs: np.ndarray, basins: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """Return each border's mean evidence, plus the gap between the mean colours beside it."""
     scores = np.empty(len(pairs))
     for e in range(len(pairs)):
-        a, b = pairs[e, 0], pairs[e, 1]
-        gap = 0.0
+        a, b = basins[pairs[e, 0]], basins[pairs[e, 1]]
+        per_a, per_b, gap = 1 / a.size, 1 / b.size, 0.0
         for k in range(3):
-            gap += (nodes[a].lab[k] / nodes[a].size - nodes[b].lab[k] / nodes[b].size) ** 2 * (
-                1 if k == 0 else 4
-            )
-        scores[e] = edges[e].evidence / edges[e].length + _COLOR_MEAN * np.sqrt(gap) + _FLOOR
+            gap += (_LAB_WEIGHTS[k] * (a.lab[k] * per_a - b.lab[k] * per_b)) ** 2
+        scores[e] = borders[e].evidence / borders[e].length + _COLOR_MEAN * np.sqrt(gap) + _FLOOR
     return scores
 
 
+@kernel
+def _color_steps(light: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return two (H + 1, W + 1) arrays: each pixel's step from its left, and from above."""
+    height, width = light.shape
+    across = np.zeros((height + 1, width + 1), np.float32)
+    down = np.zeros((height + 1, width + 1), np.float32)
+    for y in range(height):
+        for k, plane in enumerate((light, a, b)):
+            weight = np.float32(_COLOR_STEP * _LAB_WEIGHTS[k])
+            _add_step(across[y, 1:], plane[y, 1:], plane[y], weight)
+            _add_step(down[y], plane[y], plane[max(y - 1, 0)], weight)
+    return across, down
+
+
 @subroutine
-def _color_step(lab: np.ndarray, p: int, q: int) -> np.int32:
-    return (
-        abs(np.int32(lab[p, 0]) - np.int32(lab[q, 0]))
-        + 2 * abs(np.int32(lab[p, 1]) - np.int32(lab[q, 1]))
-        + 2 * abs(np.int32(lab[p, 2]) - np.int32(lab[q, 2]))
-    )
+def _add_step(total: np.ndarray, row: np.ndarray, before: np.ndarray, weight: float) -> None:
+    for x in range(len(row)):
+        total[x] += weight * abs(np.float32(row[x]) - np.float32(before[x]))
+
+
+@kernel
+def _basins(relief: np.ndarray, across: np.ndarray, down: np.ndarray, spacing: int) -> np.ndarray:
+    """Let each pixel drain to a lower neighbour, preferring one of its own colour.
+
+    `relief` has a wall of one pixel round it. On level ground water runs left or up, so it never
+    runs in a circle. Pixels on a grid never drain, so that flat areas still hold enough basins.
+    """
+    height, width = relief.shape[0] - 2, relief.shape[1] - 2
+    parent, never = np.empty((height, width), np.int32), np.float32(np.inf)
+    for y in range(height):
+        above, row, below, drain = relief[y], relief[y + 1], relief[y + 2], parent[y]
+        for x in range(width):
+            here = row[x + 1]
+            left = row[x] + across[y, x] if row[x] <= here else never
+            up = above[x + 1] + down[y, x] if above[x + 1] <= here else never
+            right = row[x + 2] + across[y, x + 1] if row[x + 2] < here else never
+            under = below[x + 1] + down[y + 1, x] if below[x + 1] < here else never
+            step, cost = -1 if left < never else 0, left
+            step, cost = -width if up < cost else step, up if up < cost else cost
+            step, cost = 1 if right < cost else step, right if right < cost else cost
+            drain[x] = y * width + x + (width if under < cost else step)
+        if y % spacing == spacing // 2:
+            for x in range(spacing // 2, width, spacing):
+                drain[x] = y * width + x
+    return number_trees(parent.reshape(-1)).reshape(height, width)
+
+
+@kernel
+def _basin_sums(basins: np.ndarray, n: int, lab: np.ndarray) -> np.ndarray:
+    sums = np.zeros(n, _BASIN)
+    for p in range(len(basins)):
+        basin = sums[np.uint32(basins[p])]
+        basin.size += 1
+        for k in range(3):
+            basin.lab[k] += lab[p, k]
+    return sums
 
 
 @kernel
 def _border_evidence(
-    contours: np.ndarray, lab: np.ndarray, p: np.ndarray, q: np.ndarray
+    p: np.ndarray,
+    q: np.ndarray,
+    border: np.ndarray,
+    n_borders: int,
+    contours: np.ndarray,
+    across: np.ndarray,
+    down: np.ndarray,
 ) -> np.ndarray:
-    evidence = np.ones((len(p), 2), np.float32)
+    """Add up the contour strength and the colour step along each border."""
+    sums, strength, width = np.zeros(n_borders, _BORDER), contours.reshape(-1), contours.shape[1]
     for i in range(len(p)):
-        evidence[i, 1] = (contours[p[i]] + contours[q[i]]) / 2 + _COLOR_STEP * _color_step(
-            lab, p[i], q[i]
-        )
-    return evidence
-
-
-@kernel
-def _basins(contours: np.ndarray, lab: np.ndarray, spacing: int) -> np.ndarray:
-    """Let each pixel drain to a lower neighbour, preferring one of its own colour.
-
-    Pixels on a grid never drain, so that flat areas still hold enough basins.
-    """
-    height, width = contours.shape
-    relief, colors = contours.reshape(-1), lab.reshape(-1, 3)
-    parent = singletons(height * width)
-    for y in range(height):
-        sinks = y % spacing == spacing // 2
-        for x in range(width):
-            if sinks and x % spacing == spacing // 2:
-                continue
-            p = y * width + x
-            best = np.inf
-            for q, inside in (
-                (p - 1, x > 0),
-                (p - width, y > 0),
-                (p + 1, x < width - 1),
-                (p + width, y < height - 1),
-            ):
-                if inside and (relief[q] < relief[p] or (relief[q] == relief[p] and q < p)):
-                    cost = relief[q] + _COLOR_DRAIN * _color_step(colors, p, q)
-                    if cost < best:
-                        best, parent[p] = cost, q
-    return number_trees(parent).reshape(height, width)
+        y, x = divmod(np.uint32(q[i]), np.uint32(width))
+        step = down[y, x] if q[i] - p[i] == width else across[y, x]
+        sums[border[i]].length += 1
+        sums[border[i]].evidence += (strength[p[i]] + strength[q[i]]) / 2 + step
+    return sums
 
 
 def slic_superpixels(rgb: np.ndarray, count: int) -> np.ndarray:

@@ -43,4 +43,5 @@ def separation(graph: VideoGraph) -> np.ndarray:
 
 def merge_cost(regions: Regions, model: Perceptron | None = None) -> np.ndarray:
     """Return the score by which pairs merge, before the size term."""
-    return (wrong_merge_chance(regions, model) + COST_FLOOR) * joint_extent(regions) ** EXTENT_POWER
+    sprawl = np.exp(EXTENT_POWER * np.log(joint_extent(regions) + 1e-9))
+    return (wrong_merge_chance(regions, model) + COST_FLOOR) * sprawl

@@ -143,17 +143,22 @@ def pair_features(pairs: np.ndarray, summaries: np.ndarray, borders: np.ndarray)
 
 def joint_extent(regions: Regions) -> np.ndarray:
     """Return, per pair, the standard deviation of position in its union, in working pixels."""
-    return _joint_extent(regions.pairs, regions.nodes)
+    nodes = regions.nodes
+    # A compact copy stays in the cache, where the wide rows would not.
+    moments = [nodes["size"], nodes["position"][:, :2], nodes["position_squared"][:, :2]]
+    return _joint_extent(regions.pairs, *moments)
 
 
 @kernel
-def _joint_extent(pairs: np.ndarray, regions: np.ndarray) -> np.ndarray:
+def _joint_extent(
+    pairs: np.ndarray, size: np.ndarray, position: np.ndarray, squared: np.ndarray
+) -> np.ndarray:
     extent = np.empty(len(pairs), np.float32)
     for e in range(len(pairs)):
-        a, b = regions[pairs[e, 0]], regions[pairs[e, 1]]
-        per_voxel, variance = 1 / (a.size + b.size), 0.0
+        a, b = pairs[e, 0], pairs[e, 1]
+        per_voxel, variance = 1 / (size[a] + size[b]), 0.0
         for axis in range(2):
-            mean = (a.position[axis] + b.position[axis]) * per_voxel
-            variance += (a.position_squared[axis] + b.position_squared[axis]) * per_voxel - mean**2
+            mean = (position[a, axis] + position[b, axis]) * per_voxel
+            variance += (squared[a, axis] + squared[b, axis]) * per_voxel - mean * mean
         extent[e] = np.sqrt(max(variance, 0.0))
     return extent

@@ -1,32 +1,34 @@
 """The attributes that every built graph has. docs/graph.md lists them with their units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from vidgraph.algorithms.grouping import count_rows, group_pairs, sum_rows
-from vidgraph.algorithms.histograms import count_bins, pair_distances, quantise, unit_mass
+from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.algorithms.histograms import pair_distances, quantise, unit_mass
 from vidgraph.cues.contours import EMBEDDING_STRIDE
-from vidgraph.cues.flow import follow_flow, motion_boundaries
-from vidgraph.cues.superpixels import borders
+from vidgraph.cues.flow import motion_boundaries
+from vidgraph.features import frame_sums
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support.jit import kernel
 from vidgraph.support.parallel import spread
 from vidgraph.video.pixels import lab_units, to_lab
 
-LAB_BINS = 8
 MIN_OVERLAP = 0.1  # Of the smaller node; slivers would double the edges and say nothing.
-
-Columns = dict[str, np.ndarray]
+HISTOGRAM_CHROMA = 40  # ``lab_histogram`` covers a and b from minus this to plus this.
 
 
 def lab_bins(lab: np.ndarray, n_bins: int, chroma: float = 50) -> np.ndarray:
     """Bin 8-bit Lab: L over 0 to 100, and a and b over plus and minus `chroma`."""
-    values = np.arange(256)
-    color = quantise(values, 128 - chroma, 128 + chroma, n_bins)
-    return cv2.LUT(lab, np.dstack([quantise(values, 0, 255, n_bins), color, color]))
+    return cv2.LUT(lab, _bin_table(n_bins, chroma)[None])
+
+
+def _bin_table(n_bins: int, chroma: float) -> np.ndarray:
+    levels = np.arange(256)
+    color = quantise(levels, 128 - chroma, 128 + chroma, n_bins)
+    return np.column_stack([quantise(levels, 0, 255, n_bins), color, color])
 
 
 def measure(
@@ -40,87 +42,90 @@ def measure(
     Colour is measured on `rgb` if given: the frames with their light steadied.
     """
     first = np.append(0, counts.cumsum()).tolist()
+    bin_of = _bin_table(frame_sums.LAB_BINS, HISTOGRAM_CHROMA)
 
     def local(t: int) -> np.ndarray:
         return np.maximum(pixels.node_map[t] - first[t], -1)
 
-    def measure_frame(t: int) -> tuple[Columns, Columns, Columns]:
-        ids, n = local(t), int(counts[t])
+    def add_up(t: int) -> dict[str, np.ndarray]:
+        ids, n, flow, contours = local(t), int(counts[t]), pixels.motion(t), pixels.contours[t]
         lab = to_lab(rgb[t] if rgb else pixels.rgb(t))
-        nodes = _nodes(pixels, t, lab, ids, n, embeddings[t] if embeddings else None)
-        if pixels.size != pixels.working_size:
-            owners, lengths = pixels.runs[pixels.run_starts[t] : pixels.run_starts[t + 1]].T
-            nodes["area"] = sum_rows(owners - first[t], lengths, n).astype(np.int64)
-        spatial = _spatial_edges(pixels, t, ids, n)
+        nodes = frame_sums.node_sums(ids, n, lab, flow, contours, bin_of)
+        touching, borders = frame_sums.border_sums(ids, n, contours, motion_boundaries(flow))
+        joined, overlaps = touching[:0], np.empty(0, frame_sums.OVERLAP_SUMS)
         if t + 1 < len(pixels) and pixels.linked[t]:
-            temporal = _temporal_edges(pixels, t, ids, n, local(t + 1), int(counts[t + 1]))
-        else:
-            temporal = {
-                "pairs": spatial["pairs"][:0],
-                "overlap": np.empty(0),
-                "visible": np.empty(0),
-            }
-        spatial["pairs"] += first[t]
-        temporal["pairs"] += first[t]
-        return nodes, spatial, temporal
+            flows = pixels.forward[t], pixels.backward[t]
+            joined, overlaps = frame_sums.overlap_sums(ids, n, local(t + 1), *flows)
+        sums = {"nodes": nodes, "channels": sum_rows(ids, pixels.frames[t], n)}
+        sums |= {"touching": touching + first[t], "borders": borders}
+        sums |= {"joined": joined + first[t], "overlaps": overlaps}
+        if pixels.size != pixels.working_size:
+            owners, lengths = pixels.node_runs(t).T
+            sums["area"] = sum_rows(owners - first[t], lengths, n)
+        if embeddings:
+            sums["embedding"] = _at_centroids(embeddings[t], nodes)
+        return sums
 
-    nodes, spatial, temporal = zip(*spread(measure_frame, range(len(pixels)), "graph"), strict=True)
-    edges = np.vstack([part.pop("pairs") for part in (*spatial, *temporal)])
+    frames = spread(add_up, range(len(pixels)), "graph")
+    sums = {name: np.concatenate([each.pop(name) for each in frames]) for name in list(frames[0])}
+    areas = sums["nodes"]["area"].take(sums["joined"])
+    kept = sums["overlaps"]["overlap"] >= MIN_OVERLAP * np.minimum(*areas.T)
+    edges = np.vstack([sums["touching"], sums["joined"].compress(kept, axis=0)])
     graph = VideoGraph(np.arange(len(pixels)).repeat(counts), edges, pixels)
-    graph.set_node_values("source_frame", pixels.frame_numbers[graph.frame])
-    graph.set_node_values("time", pixels.times[graph.frame])
-    for name, values in _joined(nodes):
-        graph.set_node_values(name, values)
-    for name, values in _joined(spatial):
-        role = "other" if name == "length" else "distance"
-        graph.set_edge_values(name, values, role=role, kind="spatial")
-    for name, values in _joined(temporal):
-        graph.set_edge_values(name, values, role="affinity", kind="temporal")
+    _add_node_attributes(graph, sums)
+    _add_edge_attributes(graph, sums["borders"], sums["overlaps"].compress(kept))
     _add_distances(graph)
     return graph
 
 
-def _joined(frames: Sequence[Columns]) -> Iterator[tuple[str, np.ndarray]]:
-    """Join the frames' columns one at a time, and let go of their parts."""
-    for name in list(frames[0]):
-        yield name, np.concatenate([columns.pop(name) for columns in frames])
+def _add_node_attributes(graph: VideoGraph, sums: dict[str, np.ndarray]) -> None:
+    pixels, nodes = graph.pixels, sums["nodes"]
 
+    def mean(total: np.ndarray) -> np.ndarray:
+        return (total.T / nodes["area"]).T
 
-def _nodes(
-    pixels: Pixels, t: int, lab: np.ndarray, ids: np.ndarray, n: int, embedding: np.ndarray | None
-) -> Columns:
-    flow = pixels.motion(t)
-    sums, directions = _moments(ids, n, lab, flow, pixels.contours[t])
-    area = sums[:, 0]
-    means = sums[:, 1:] / area[:, None]
-    centre, mean_lab, lab_squared, mean_flow, contour = np.hsplit(means, [2, 5, 8, 10])
-    y, x = ((centre + 0.5) * pixels.zoom - 0.5).T
-    columns = {
-        "area": area.astype(np.int64),
-        "y": y,
-        "x": x,
-        "lab": lab_units(mean_lab),
-        "lab_std": np.sqrt(np.maximum(lab_squared - mean_lab**2, 0)) * [100 / 255, 1, 1],
-        "channels": sum_rows(ids, pixels.frames[t], n) / area[:, None],
-        "flow": mean_flow * pixels.zoom[::-1],
-        "contour": contour[:, 0],
-        "lab_histogram": unit_mass(count_bins(ids, lab_bins(lab, LAB_BINS, 40), n, LAB_BINS)),
-        "flow_histogram": unit_mass(directions),
+    lab = mean(nodes["lab"])
+    variance = np.maximum(mean(nodes["lab_squared"]) - lab**2, 0)
+    attributes = {
+        "source_frame": pixels.frame_numbers[graph.frame],
+        "time": pixels.times[graph.frame],
+        "area": sums.get("area", nodes["area"]).astype(np.int64),
+        "y": (mean(nodes["y"]) + 0.5) * pixels.zoom[0] - 0.5,
+        "x": (mean(nodes["x"]) + 0.5) * pixels.zoom[1] - 0.5,
+        "lab": lab_units(lab),
+        "lab_std": np.sqrt(variance) * [100 / 255, 1, 1],
+        "channels": mean(sums["channels"]),
+        "flow": mean(nodes["flow"]) * pixels.zoom[::-1],
+        "contour": mean(nodes["contour"]),
+        "lab_histogram": nodes["lab_votes"] / nodes["area"].astype(np.float32)[:, None, None],
+        "flow_histogram": unit_mass(nodes["speed_by_direction"]),
     }
-    if embedding is not None:
-        # It varies far more slowly than superpixels do, so its value at the centroid will do.
-        cell = (centre[:, ::-1] + 0.5) / EMBEDDING_STRIDE - 0.5
-        columns["contour_embedding"] = _sample(embedding, cell.astype(np.float32))
-    return columns
+    if "embedding" in sums:
+        attributes["contour_embedding"] = sums["embedding"]
+    for name, values in attributes.items():
+        graph.set_node_values(name, values)
+
+
+def _add_edge_attributes(graph: VideoGraph, borders: np.ndarray, overlaps: np.ndarray) -> None:
+    zoom, length, overlap = graph.pixels.zoom, borders["length"], overlaps["overlap"]
+    for name, values, role, kind in (
+        ("boundary", borders["boundary"] / length, "distance", "spatial"),
+        ("motion_boundary", borders["motion_boundary"] / length, "distance", "spatial"),
+        ("length", length * zoom.mean(), "other", "spatial"),
+        ("overlap", overlap * zoom.prod(), "affinity", "temporal"),
+        ("visible", overlaps["visible"] / overlap, "affinity", "temporal"),
+    ):
+        graph.set_edge_values(name, values, role=role, kind=kind)
 
 
 @kernel
-def _sample(grid: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Interpolate at (x, y). OpenCV limits the count, and SciPy takes one plane at a time."""
+def _at_centroids(grid: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    """Interpolate the embedding at each centroid: it varies far more slowly than superpixels do."""
     height, width, depth = grid.shape
-    values = np.empty((len(points), depth), np.float32)
-    for i in range(len(points)):
-        x, y = min(max(points[i, 0], 0), width - 1), min(max(points[i, 1], 0), height - 1)
+    values = np.empty((len(nodes), depth), np.float32)
+    for i, node in enumerate(nodes):
+        x = min(max((node.x / node.area + 0.5) / EMBEDDING_STRIDE - 0.5, 0), width - 1)
+        y = min(max((node.y / node.area + 0.5) / EMBEDDING_STRIDE - 0.5, 0), height - 1)
         x0, y0 = int(x), int(y)
         x1, y1 = min(x0 + 1, width - 1), min(y0 + 1, height - 1)
         for k in range(depth):
@@ -128,65 +133,6 @@ def _sample(grid: np.ndarray, points: np.ndarray) -> np.ndarray:
             bottom = grid[y1, x0, k] + (x - x0) * (grid[y1, x1, k] - grid[y1, x0, k])
             values[i, k] = top + (y - y0) * (bottom - top)
     return values
-
-
-@kernel
-def _moments(
-    ids: np.ndarray, n: int, lab: np.ndarray, flow: np.ndarray, contours: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sum 1, y, x, Lab, its square, flow and contour per node, and speed by octant."""
-    sums, directions = np.zeros((n, 12)), np.zeros((n, 8), np.float32)
-    for y in range(ids.shape[0]):
-        for x in range(ids.shape[1]):
-            i = ids[y, x]
-            if i < 0:
-                continue
-            sums[i, 0] += 1
-            sums[i, 1] += y
-            sums[i, 2] += x
-            for c in range(3):
-                value = float(lab[y, x, c])
-                sums[i, 3 + c] += value
-                sums[i, 6 + c] += value * value
-            dx, dy = flow[y, x, 0], flow[y, x, 1]
-            sums[i, 9] += dx
-            sums[i, 10] += dy
-            sums[i, 11] += contours[y, x]
-            octant = int(abs(dy) > abs(dx))
-            octant = 3 - octant if dx < 0 else octant
-            directions[i, 7 - octant if dy < 0 else octant] += np.sqrt(dx * dx + dy * dy)
-    return sums, directions
-
-
-def _spatial_edges(pixels: Pixels, t: int, ids: np.ndarray, n: int) -> Columns:
-    p, q, pairs, border = borders(ids, n)
-    steps = count_rows(border, len(pairs))
-
-    def along_border(image: np.ndarray) -> np.ndarray:
-        return sum_rows(border, image.take(p) + image.take(q), len(pairs)) / (2 * steps)
-
-    return {
-        "pairs": pairs,
-        "boundary": along_border(pixels.contours[t]),
-        "motion_boundary": along_border(motion_boundaries(pixels.motion(t))),
-        "length": steps * pixels.zoom.mean(),
-    }
-
-
-def _temporal_edges(
-    pixels: Pixels, t: int, ids: np.ndarray, n: int, next_ids: np.ndarray, n_next: int
-) -> Columns:
-    target, visible = follow_flow(pixels.forward[t], pixels.backward[t])
-    landed = np.append(np.where(next_ids < 0, -1, next_ids + n), np.int32(-1)).take(target)
-    pairs, group = group_pairs(ids.ravel(), landed, n + n_next)
-    overlap = count_rows(group, len(pairs))
-    areas = np.append(count_rows(ids, n), count_rows(next_ids, n_next))
-    kept = overlap >= MIN_OVERLAP * np.minimum(areas[pairs[:, 0]], areas[pairs[:, 1]])
-    return {
-        "pairs": pairs[kept],
-        "overlap": overlap[kept] * pixels.zoom.prod(),
-        "visible": (sum_rows(group, visible.view(np.uint8), len(pairs)) / overlap)[kept],
-    }
 
 
 def contact(graph: VideoGraph) -> np.ndarray:

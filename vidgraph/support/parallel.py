@@ -28,7 +28,14 @@ def thread_count() -> int:
 
 @contextmanager
 def progress(show: bool = True) -> Iterator[None]:
-    """Show progress bars on standard error inside this ``with`` block."""
+    """Show progress bars on standard error inside this ``with`` block.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> with progress():
+    ...     graph = vg.build_graph(vg.sample_clip(2))
+    """
     token = _bars.set(show)
     try:
         yield
@@ -45,9 +52,46 @@ def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterab
     return tqdm(items, label, total, leave=False)
 
 
+class _SerialOpenCV:
+    """While our threads work, OpenCV keeps to the thread that calls it.
+
+    Its own pool would fight ours for the cores, past the budget. The setting belongs to the whole
+    process, so the first to enter saves the caller's, and the last to leave puts it back.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._callers = threading.Lock(), 0, 0
+
+    def __enter__(self) -> None:
+        import cv2
+
+        with self._lock:
+            if not self._users:
+                self._callers = cv2.getNumThreads()
+                cv2.setNumThreads(1)
+            self._users += 1
+
+    def __exit__(self, *raised: object) -> None:
+        import cv2
+
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                cv2.setNumThreads(self._callers)
+
+
+serial_opencv = _SerialOpenCV()
+
+
 def stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield `function` of each item in order, reading only a few items ahead."""
-    n_threads = thread_count()
+    with serial_opencv:
+        yield from _in_order(function, items, thread_count())
+
+
+def _in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
     if n_threads == 1 or threading.current_thread().name.startswith(_WORKER):
         yield from map(function, items)
         return
