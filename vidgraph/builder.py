@@ -12,7 +12,7 @@ from vidgraph.cues.cuts import linked_frames
 from vidgraph.cues.light import steady_light
 from vidgraph.cues.superpixels import connected_pieces
 from vidgraph.cues.supervoxels import check_voxels, supervoxels
-from vidgraph.cues.upsampling import shrink, upsample
+from vidgraph.cues.upsampling import upsample
 from vidgraph.features.node_maps import SHORTER, keep_ids, number_nodes
 from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
@@ -22,7 +22,7 @@ from vidgraph.support.checks import check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread, stream, track
 from vidgraph.video.clip import VideoLike, read_video
-from vidgraph.video.pixels import to_rgb
+from vidgraph.video.pixels import resize, to_rgb
 
 N_SUPERPIXELS = 400
 QUALITY = 1.4
@@ -114,7 +114,7 @@ def build_graph(
     # GBH's finest level follows the flow, so for it alone the video is read twice.
     motion, voxel_ids = None, None
     if not own_ids and superpixels == "supervoxels":
-        small = spread(lambda frame: to_rgb(shrink(frame, size), levels), video, "reading")
+        small = spread(lambda frame: to_rgb(resize(frame, size), levels), video, "reading")
         motion = rgb, linked, _, backward = _motion(small, flow_of, _is_array(flow))
         voxel_ids = supervoxels(rgb, backward, linked)
         superpixels_of = sources.superpixel_source(voxel_ids, voxel_ids.shape, n_superpixels)
@@ -127,7 +127,7 @@ def build_graph(
     def partition(numbered: tuple[int, np.ndarray]) -> tuple[Any, ...]:
         """Do all that needs the full-size frame, which is then let go."""
         t, large = numbered
-        frames[t] = shrink(large, size)
+        frames[t] = resize(large, size)
         rgb = to_rgb(frames[t], levels)
         strengths[t], embedding = contours_of(t, rgb)
         ids = superpixels_of(t, rgb, strengths[t])

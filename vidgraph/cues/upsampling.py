@@ -1,20 +1,13 @@
-"""Frames down to the working size, and superpixels back up along the video's own edges."""
+"""Carrying superpixels from the working size up to the video's, along the video's own edges."""
 
 import numpy as np
 
 from vidgraph.algorithms.grouping import count_rows, run_lengths
 from vidgraph.support.jit import kernel, subroutine
-from vidgraph.video.pixels import resize, resize_labels
+from vidgraph.video.pixels import resize_labels
 
 # A vote is nearness over squared colour distance. These floors keep either from deciding alone.
 _NEARNESS_FLOOR, _COLOR_FLOOR = np.float32(0.02), np.float32(100)
-
-
-def shrink(frame: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """Average an (H, W, C) frame down to `size`, by exact halvings first, which are far faster."""
-    while all(old % 2 == 0 and old >= 2 * new for old, new in zip(frame.shape, size, strict=False)):
-        frame = resize(frame, (frame.shape[0] // 2, frame.shape[1] // 2))
-    return resize(frame, size)
 
 
 def upsample(superpixels: np.ndarray, small: np.ndarray, large: np.ndarray) -> np.ndarray:
