@@ -1,5 +1,7 @@
 """Lloyd's k-means from k-means++ seeds, through OpenCV."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 
@@ -24,7 +26,9 @@ def kmeans(
     scaled = np.column_stack([points / unit, np.zeros(len(points))]).astype(np.float32)
     if len(points) == 1:
         return np.zeros(1, np.int32), points.astype(np.float32)
-    cv2.setRNGSeed(int(seed))
     stop = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, n_rounds, 1e-6)
-    _, labels, centres = cv2.kmeans(scaled, int(k), None, stop, n_starts, cv2.KMEANS_PP_CENTERS)
+    # OpenCV has a random generator for each thread, and the caller's is not ours to seed.
+    with ThreadPoolExecutor(1, initializer=cv2.setRNGSeed, initargs=(int(seed),)) as thread:
+        job = thread.submit(cv2.kmeans, scaled, int(k), None, stop, n_starts, cv2.KMEANS_PP_CENTERS)
+        _, labels, centres = job.result()
     return labels.ravel(), centres[:, :-1] * unit

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import linalg
-from threadpoolctl import threadpool_limits
 
 from vidgraph.algorithms.edges import adjacency, check_edges, check_weights, components
 from vidgraph.support.checks import check_count
+from vidgraph.support.shared_state import one_blas_thread
 
 _DENSE_UP_TO, _FACTORISED_UP_TO = 400, 8000  # nodes
 
@@ -86,7 +86,7 @@ def spectral_embedding(
         return x - trivial * np.bincount(component, trivial * x)[component]
 
     converged, vectors = True, np.empty((n_nodes, 0))
-    with threadpool_limits(1):  # More threads would round differently.
+    with one_blas_thread():
         if k and (n_nodes <= _DENSE_UP_TO or 3 * k > n_nodes):
             lifted = 3 * np.outer(trivial, trivial) * (component[:, None] == component)
             vectors = np.linalg.eigh(laplacian.toarray() + lifted)[1][:, :k]

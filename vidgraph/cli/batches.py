@@ -31,7 +31,7 @@ def demo(output: str) -> None:
 @click.argument("folder")
 @click.option("-o", "--output", required=True, metavar="DIR")
 @click.option(
-    "--format", "kind", default="h5", show_default=True, help="h5, npz, tif, png, mp4 or csv."
+    "--format", "kind", default="h5", show_default=True, help="h5, npz, tif, png, mp4, csv or json."
 )
 @click.option("--workers", type=COUNT, help="Local processes; by default one per core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use a running dask scheduler.")

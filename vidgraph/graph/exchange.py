@@ -28,14 +28,14 @@ FORMAT_VERSION = 1
 Columns = dict[str, list]
 
 
-def note_of(graph: Structure) -> str:
+def note_of(graph: Structure, **more: object) -> str:
     """Describe the attributes, as JSON."""
     nodes = {name: [v.shape[1:], v.dtype.str] for name, v in graph.node_attributes.items()}
     edges = {
         name: [a.values.shape[1:], a.values.dtype.str, a.role, a.kind]
         for name, a in graph.edge_attributes.items()
     }
-    return json.dumps({"format_version": FORMAT_VERSION, "nodes": nodes, "edges": edges})
+    return json.dumps({"format_version": FORMAT_VERSION, "nodes": nodes, "edges": edges, **more})
 
 
 def node_columns_of(graph: Structure) -> Columns:
@@ -169,6 +169,11 @@ def _assemble(
     roles: Mapping[str, str],
 ) -> Graph:
     described = json.loads(note) if note else {"nodes": {}, "edges": {}}
+    own_names = described.get("renamed", {})
+    node_columns, edge_columns = (
+        {own_names.get(name, name): column for name, column in columns.items()}
+        for columns in (node_columns, edge_columns)
+    )
     nodes = {
         name: _complete(name, values, described["nodes"].get(name, [None, None])[1])
         for name, values in _gather(node_columns, described["nodes"], n_nodes).items()

@@ -10,14 +10,11 @@ Traag, Waltman and van Eck, "From Louvain to Leiden: guaranteeing well-connected
 Scientific Reports 9, 2019.
 """
 
-import random
-import threading
 from dataclasses import dataclass
 from math import exp, log
 from typing import ClassVar
 
-import igraph
-
+from vidgraph.algorithms.communities import leiden
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
@@ -28,7 +25,6 @@ from vidgraph.support.checks import check_count, check_number
 _LEAST_AFFINITY = 1e-9  # Keeps an edge of zero affinity an edge.
 _USUAL_COUNT = 50  # About what resolution 1 gives on a video's graph; the search starts from it.
 _LOG_RANGE = 14  # The search tries resolutions from about 1e-6 to 1e6.
-_generator_lock = threading.Lock()  # igraph has one random generator for the whole process.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,29 +70,15 @@ class Leiden(Method):
         """Label the nodes of `graph`; ``details`` holds the resolution and the modularity."""
         own = Term(graph.edges, main_affinity(graph, self.affinity))
         term = blend_term(graph, own, self.attributes)
-        network = igraph.Graph(graph.n_nodes, term.pairs.tolist())
-        weights = (term.affinity + _LEAST_AFFINITY).tolist() or None
+        weights = term.affinity + _LEAST_AFFINITY
+        with leiden(graph.n_nodes, term.pairs, weights, self.seed) as solve:
 
-        def run(log_resolution: float) -> Segmentation:
-            resolution = exp(log_resolution)
-            labels = communities(network, weights, resolution, self.seed)
-            modularity = network.modularity(labels, weights, resolution)
-            details = {"resolution": resolution, "modularity": modularity}
-            return Segmentation(graph, labels, details=details, recut=self)
+            def run(log_resolution: float) -> Segmentation:
+                labels, modularity = solve(exp(log_resolution))
+                details = {"resolution": exp(log_resolution), "modularity": modularity}
+                return Segmentation(graph, labels, details=details, recut=self)
 
-        if self.n_segments is None:
-            return run(log(self.resolution))
-        start = 1.5 * log(self.n_segments / min(_USUAL_COUNT, graph.n_nodes))
-        return nearest_count(run, self.n_segments, start, -_LOG_RANGE, _LOG_RANGE)
-
-
-def communities(
-    network: igraph.Graph, weights: list[float] | None, resolution: float, seed: int
-) -> list[int]:
-    """Return each vertex's community, the same for the same seed."""
-    with _generator_lock:
-        igraph.set_random_number_generator(random.Random(int(seed)))
-        try:
-            return network.community_leiden("modularity", weights, resolution).membership
-        finally:
-            igraph.set_random_number_generator(random)
+            if self.n_segments is None:
+                return run(log(self.resolution))
+            start = 1.5 * log(self.n_segments / min(_USUAL_COUNT, graph.n_nodes))
+            return nearest_count(run, self.n_segments, start, -_LOG_RANGE, _LOG_RANGE)

@@ -130,7 +130,7 @@ def run_in_windows(
     # A seam lies in the middle of the shared frames.
     starts = [0, *(span.start + (overlap + 1) // 2 for span in spans[1:])]
     settings = {"window": int(window), "overlap": int(overlap)}
-    checkpoints = Checkpoints(outputs[0], [settings, _identity(job, video)])
+    checkpoints = Checkpoints(outputs[0], [settings, job_identity(job, video)])
     # The last window is always run, since the score and the options come from a graph.
     n_resumed = next((i for i in range(len(spans) - 1) if i not in checkpoints), len(spans) - 1)
     for i, frames in enumerate(read_windows(video, spans[n_resumed:]), n_resumed):
@@ -183,7 +183,7 @@ def note_missed_count(result: Segmentation, count: int | None) -> None:
         )
 
 
-def _identity(job: Job, video: Video) -> list[Any]:
+def job_identity(job: Job, video: Video) -> list[Any]:
     """Describe a job, so that checkpoints of another input or other parameters are never used."""
     digest = hashlib.sha256()
     if video.source.path is None:
