@@ -54,11 +54,12 @@ class Video:
 
     @cached_property
     def fps(self) -> float:
-        """Mean frames a second, after the stride; 25 before it where the source states none."""
-        stated, steps = self.source.fps / self._frames.step, len(self) - 1
-        span = float(self.times[-1] - self.times[0])
+        """Frames a second, after the stride; 25 before it where the source states none."""
+        stated, steps = self.source.fps / self._frames.step, np.diff(self.times)
         # The header's rate is exact where stamps are rounded, but only a wish where they vary.
-        return stated if abs(span * stated - steps) <= 0.5 else steps / span
+        if not len(steps) or np.isclose([steps.mean(), np.median(steps)], 1 / stated, 0.05, 0).any():
+            return stated
+        return float(1 / steps.mean())
 
     @property
     def calibration(self) -> Calibration:

@@ -9,12 +9,14 @@ end of every block, or `_BROKEN`.
 
 import mmap
 import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 _BROKEN = -1
 _SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"  # Matroska's two nesting blocks.
 _UNKNOWN_RIFF_SIZES = (0, 0xFFFFFFFF)  # A writer to a pipe cannot go back to fill the size in.
+_BITS_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _TS_PACKET, _TS_SYNC = 188, 0x47
 
 
@@ -109,7 +111,35 @@ def _png(data: mmap.mmap) -> Iterator[int]:
         yield at if name.isalpha() else _BROKEN
 
 
+def _gif(data: mmap.mmap) -> Iterator[int]:
+    def palette_bytes(flags: int) -> int:
+        return 6 << (flags & 7) if flags & 128 else 0
+
+    at = 13 + palette_bytes(data[10])
+    while (kind := data[at : at + 1]) not in (b";", b""):
+        at += 11 + palette_bytes(data[at + 9]) if kind == b"," else 2
+        while data[at]:
+            at += data[at] + 1
+        at += 1
+        yield at if kind in (b",", b"!") else _BROKEN  # A picture or an extension.
+
+
+def _ogg(data: mmap.mmap) -> Iterator[int]:
+    at = 0
+    while at < len(data):
+        lengths = data[at + 27 : at + 27 + data[at + 26]]
+        end = at + 27 + len(lengths) + sum(lengths)
+        # A page holds many frames, and FFmpeg drops it if its checksum fails. That is zlib's
+        # checksum with the bits in reverse order, over the page with its own four bytes as 0.
+        page = data[at:end].translate(_BITS_REVERSED)
+        checksum = zlib.crc32(page[:22] + bytes(4) + page[26:], 0xFFFFFFFF) ^ 0xFFFFFFFF
+        at = end
+        yield at if checksum == int.from_bytes(page[22:26]) else _BROKEN
+
+
 _CHAINS = {
+    "gif": _gif,
+    "ogg": _ogg,
     "matroska": _matroska,
     "avi": _avi,
     "mov": _mp4,

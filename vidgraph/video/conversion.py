@@ -1,15 +1,18 @@
 """Decoded frames to upright arrays, in the colours that a player shows."""
 
-import errno
 import threading
 from typing import Any
 
+import av
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 
 from vidgraph.support.errors import InputError
 
 _HDR_TRANSFERS = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)  # HLG and PQ.
+# Colour matrices by their numbers in H.273. A YUV track that claims RGB or "reserved" is mistagged.
+_UNUSUAL_MATRICES = {8: "YCgCo", 10: "bt2020c", 14: "ICtCp"}
+_MISTAGGED_MATRICES = (0, 3)
 _TO_SDR = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
 
 
@@ -31,7 +34,10 @@ class Converter:
         deep = max(component.bits for component in first.format.components) > 8
         grey = first.format.name.startswith(("gray", "ya", "mono"))
         self._name, self._format = name, [["rgb24", "rgb48le"], ["gray", "gray16le"]][grey][deep]
-        self._colors = _TO_SDR if first.color_trc in _HDR_TRANSFERS and not grey else {}
+        is_hdr = first.color_trc in _HDR_TRANSFERS and not grey
+        self._colors: dict[str, Any] = _TO_SDR if is_hdr else {}
+        if first.colorspace in _MISTAGGED_MATRICES and first.format.name.startswith("yuv"):
+            self._colors = self._colors | {"src_colorspace": "default"}
         (a, b), (c, d) = _display_matrix(first)
         self.transposes = abs(b) > abs(a)
         down, right = (b, c) if self.transposes else (d, a)
@@ -53,12 +59,10 @@ class Converter:
         try:
             with self._lock:
                 shown = self._scaler.reformat(frame, format=self._format, threads=1, **self._colors)
-        except (OSError, ValueError) as error:
-            unsupported = getattr(error, "errno", None) == errno.ENOTSUP
+        except av.FFmpegError as error:
+            kind = _UNUSUAL_MATRICES.get(frame.colorspace, frame.format.name)
             raise InputError(
-                f"{self._name}: FFmpeg cannot convert its {frame.format.name} frames to RGB"
-                + f" by colour matrix {frame.colorspace} of H.273" * unsupported
-                + "; re-encode it as BT.709"
+                f"{self._name}: FFmpeg cannot convert its {kind} colours; re-encode it as BT.709"
             ) from error
         pixels = np.atleast_3d(shown.to_ndarray())
         pixels = pixels.swapaxes(0, 1) if self.transposes else pixels

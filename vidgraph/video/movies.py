@@ -56,7 +56,8 @@ class MovieSource(Source):
             )
             # A bare stream has no clock but its codec's; FFmpeg would make one up.
             bare = container.format.flags & av.format.Flags.no_timestamps.value
-            rate = codec.framerate if bare else track.average_rate or track.guessed_rate
+            own_rate = None if codec.codec.intra_only else codec.framerate
+            rate = own_rate if bare else track.average_rate or track.guessed_rate
             aspect = float(track.sample_aspect_ratio or 0) or None
             self._converter = Converter(first, self.name)
         if aspect and self._converter.transposes:
@@ -131,9 +132,10 @@ class MovieSource(Source):
     def times(self, stop: int | None) -> np.ndarray:
         if not self._knows(stop):
             self._expected = self._plain_stamps(self._packets(stop))[:stop]
-            stamps = self._expected or [frame.pts for frame in islice(self._decoded(), stop)]
+            ahead = stop and stop + _MOST_REORDERED * self._reorders
+            stamps = self._expected or [frame.pts for frame in islice(self._decoded(math.inf), ahead)]
             self._scanned = stop is None or len(stamps) < stop
-            self._times = _seconds(stamps, self._tick, self.fps)
+            self._times = _seconds(stamps, self._tick, self.fps)[:stop]
         return self._times[:stop]
 
     def _plain_stamps(self, packets: list[_Packet]) -> list[int]:
@@ -151,7 +153,8 @@ class MovieSource(Source):
         # Frames that lean on a keyframe before the file's start are never shown.
         return sorted(pts for pts in stored if pts >= self._first_pts)
 
-    def _decoded(self, checked_from: int = 0) -> Iterator[Any]:
+    def _decoded(self, checked_from: float) -> Iterator[Any]:
+        """Yield every frame. None may be lost, and none from `checked_from` on be patched up."""
         expected, count = self._expected, 0
         with self._open() as (container, track):
             try:
@@ -163,7 +166,7 @@ class MovieSource(Source):
                         raise InputError(f"{self.name}: the frame size changes at frame {count}")
                     yield frame
                     count += 1
-            except av.InvalidDataError as error:
+            except av.FFmpegError as error:
                 raise self._damaged(f"near frame {count}") from error
         if count < len(expected):
             raise self._damaged(f"near frame {count}")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from decimal import Decimal
 from itertools import compress
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import numpy as np
 from vidgraph.support.errors import InputError
 
 _LEAST_ROUNDS = 1.25  # Fewer repeats are chance, as among the nanoseconds of time stamps.
-_NUMBER = re.compile(r"(\d+)")
-_DECIMAL = re.compile(r"(?<!\d)(?<!\d\.)(\d+)\.(\d+)(?!\.?\d)")
+_WHOLE = re.compile(r"(\d+)")
+# A longer chain of dots, as in 2024.5.1, is no decimal.
+_WHOLE_OR_DECIMAL = re.compile(r"((?<!\d\.)\d+\.\d+(?!\.?\d)|\d+)")
 # Numbers that together are one time: 1.25, 2024-05-01T12-30-00, 12_30_00_250 or 01d12h30m.
 _ONE_TIME = re.compile(
     r"(?<![a-z\d])(\d{4}|\d\d)([-_.:]\d\d){2}(?!\d)([-_.:t ]\d+)*"
@@ -22,28 +24,18 @@ _ONE_TIME = re.compile(
 )
 
 
-def natural_key(path: Path) -> tuple[list, str]:
-    """Return a sort key in which runs of digits compare as numbers."""
-    return _split(path.stem), path.name
-
-
-def _split(stem: str) -> list:
-    parts = _NUMBER.split(stem.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+def natural_key(path: Path, number: re.Pattern = _WHOLE) -> tuple[list, str]:
+    """Return a sort key in which each `number` in the name compares as a number."""
+    parts = number.split(path.stem.casefold())
+    return [Decimal(part) if i % 2 else part for i, part in enumerate(parts)], path.name
 
 
 def in_frame_order(paths: list[Path]) -> list[Path]:
     """Sort files by the numbers in their names: f2 before f10, and 0.125 before 0.25."""
-    fractions = [digits for path in paths for _, digits in _DECIMAL.findall(path.stem)]
-    if not fractions or _are_counters(fractions):
-        return sorted(paths, key=natural_key)
-    width = max(map(len, fractions))
-
-    def padded(path: Path) -> tuple[list, str]:
-        stem = _DECIMAL.sub(lambda number: f"{number[1]}.{number[2]:0<{width}}", path.stem)
-        return _split(stem), path.name
-
-    return sorted(paths, key=padded)
+    numbers = (number for path in paths for number in _WHOLE_OR_DECIMAL.findall(path.stem))
+    fractions = [number.split(".")[1] for number in numbers if "." in number]
+    number = _WHOLE if _are_counters(fractions) else _WHOLE_OR_DECIMAL
+    return sorted(paths, key=lambda path: natural_key(path, number))
 
 
 def _are_counters(fractions: list[str]) -> bool:

@@ -137,6 +137,7 @@ class ArraySource(Source):
         self.photographic = "S" in axes or "C" not in axes or axes.endswith("C")
         self.layout = {"axes": axes, "channels": self._channels, "z": str(self._z)}
         self.frame_shape = (self._sizes["Y"], self._sizes["X"], len(self._channels))
+        self.full_scale = 1 if array.dtype == bool else None
         # OpenCV resizes only these types.
         native = np.dtype(array.dtype.type)
         kept = native in (np.uint8, np.uint16, np.int16, np.float32, np.float64)

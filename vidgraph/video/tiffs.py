@@ -1,8 +1,10 @@
 """TIFF stacks: which pages are the frames, and whether all are there."""
 
+import logging
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -46,7 +48,7 @@ class Stack:
 
 def read_stack(path: Path, as_ids: bool = False) -> Stack:
     """Open a TIFF without decoding it. See `PageArray` for `as_ids`."""
-    with reading(path, "a TIFF stack"), _open(path) as tiff:
+    with reading(path, "a TIFF stack"), _quiet(), _open(path) as tiff:
         series = _frame_series(path, tiff)
         lock = threading.Lock()
         pieces = [PageArray(each, lock, as_ids) for each in series]
@@ -67,6 +69,17 @@ def read_stack(path: Path, as_ids: bool = False) -> Stack:
             calibration, pixel_size=size and (size[1], size[0]), aspect=1 / calibration.aspect
         )
     return Stack(pieces, calibration, times, files, info)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hold back tifffile's warnings about the faults that we refuse with a message of our own."""
+    unmatched = logging.Filter("nothing")
+    tifffile.logger().addFilter(unmatched)
+    try:
+        yield
+    finally:
+        tifffile.logger().removeFilter(unmatched)
 
 
 def _open(path: Path) -> Any:
@@ -136,6 +149,7 @@ class TiffSource(Source):
             raise InputError(f"{path}: its images differ in size or type")
         self.frame_shape, self.dtype = first.frame_shape, first.dtype
         self.photographic, self.layout = first.photographic, first.layout
+        self.full_scale = first.full_scale
         self._starts = np.cumsum([0] + [piece.length_hint for piece in self._pieces])
         self.length_hint, self.files = int(self._starts[-1]), stack.files
         self.calibration = stack.calibration
