@@ -100,7 +100,15 @@ def hard_masks():
     dots[::7, ::7] = random.integers(1, 4, dots[::7, ::7].shape)
     outlined = np.where(cv2.dilate(TWO, None) > TWO, 255, TWO)
     ringed = cv2.dilate(np.uint8(DISC), None) + DISC
-    return spots, cells, dots, outlined, ringed, Y // 2 * 45 + X // 2, random.integers(0, 9, Y.shape)
+    return (
+        spots,
+        cells,
+        dots,
+        outlined,
+        ringed,
+        Y // 2 * 45 + X // 2,
+        random.integers(0, 9, Y.shape),
+    )
 
 
 @pytest.mark.parametrize("ids", hard_masks())
@@ -110,8 +118,10 @@ def test_small_and_thin_ids_are_no_soft_edges(tmp_path, ids):
 
 
 def test_public_truth_is_read_as_stored(data):
-    for folder in sorted(data.glob("chen/**/*.png"))[::60]:
-        assert vg.read_labels(folder).shape[1:] == Image.open(folder).size[::-1]
+    paths = sorted(data.glob("chen/truth/*/*.png"))[::60]
+    assert paths
+    for path in paths:
+        assert np.array_equal(read_mask(path), Image.open(path))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 import vidgraph as vg
 from vidgraph.video.calibration import Calibration
 
+SCHEMA = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 RED = (200, 30, 30)
 
 
@@ -32,7 +33,7 @@ def describe(n_times, names, n_channels=1, inside=None):
     ]
     own = f'UUID="urn:uuid:{inside}"' if inside else ""
     return (
-        f'<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" {own}>'
+        f'<?xml version="1.0"?><OME {own} xmlns="{SCHEMA}">'
         '<Image><Pixels DimensionOrder="XYCZT" Type="uint16" SizeX="24" SizeY="16" SizeZ="1" '
         f'SizeC="{n_channels}" SizeT="{n_times}">{"".join(planes)}</Pixels></Image></OME>'
     )
@@ -62,10 +63,11 @@ def test_pages_keep_their_order_whatever_their_encoding(tmp_path):
 
 
 @pytest.mark.parametrize("thumbnail_first", [False, True])
-@pytest.mark.parametrize("kind", ["plain", "shaped", "ome"])
+@pytest.mark.parametrize("kind", ["plain", "shaped", "mixed", "ome"])
 def test_a_thumbnail_is_no_frame(tmp_path, kind, thumbnail_first):
-    notes = {"plain": None, "shaped": {}, "ome": {"axes": "TYX"}}[kind]
+    notes = {"plain": None, "ome": {"axes": "TYX"}}.get(kind, {})
     mark = {"metadata": {"Name": "thumbnail"}} if kind == "ome" else {"subfiletype": 1}
+    mark |= {"metadata": None} if kind == "mixed" else {}
     parts = [(stack(5), {}), (np.zeros((4, 6), np.uint8), mark)]
     with tifffile.TiffWriter(tmp_path / "a.tif", ome=kind == "ome") as file:
         for part, options in parts[:: -1 if thumbnail_first else 1]:
@@ -83,6 +85,21 @@ def test_positions_and_odd_sizes_are_refused(tmp_path):
         tifffile.imwrite(tmp_path / "sizes.tif", part, append=True)
     with pytest.raises(vg.InputError, match="differ in size"):
         vg.read_video(tmp_path / "sizes.tif")
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_pages_beyond_the_description_are_not_dropped(tmp_path, kind):
+    tifffile.imwrite(path := tmp_path / "a.tif", stack(5), metadata={"axes": "TYX"}, **{kind: True})
+    tifffile.imwrite(path, stack(2), append="force", metadata=None)
+    with pytest.raises(vg.InputError, match="does not describe"):
+        vg.read_video(path)
+
+
+def test_a_cut_stack_with_one_page_listed(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", stack(9), truncate=True)
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(vg.InputError, match="a.tif"):
+        vg.read_video(path)
 
 
 def test_a_stopped_acquisition_gains_no_black_frames(tmp_path, caplog):
@@ -170,7 +187,11 @@ def test_intervals_in_any_unit(tmp_path, notes, seconds):
     ("options", "size", "unit"),
     [
         ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "micron"}}, (0.5, 0.25), "um"),
-        ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "\\u00B5m"}}, (0.5, 0.5), "um"),
+        (
+            {"imagej": True, "resolution": (2, 2), "metadata": {"unit": "\\u00B5m"}},
+            (0.5, 0.5),
+            "um",
+        ),
         ({"imagej": True, "resolution": (1, 1), "metadata": {"unit": "pixel"}}, None, None),
         ({"ome": True, "metadata": {"PhysicalSizeX": 2, "PhysicalSizeY": 3}}, (3, 2), "um"),
         ({"resolution": (1e4, 1e4), "resolutionunit": "centimeter"}, (1e-4, 1e-4), "cm"),
@@ -290,7 +311,13 @@ def test_order_of_names(tmp_path, names):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["img_channel{c:03d}_time{t:09d}_z000", "t{t}_c{c}", "{name}_{t}", "w{c}{name}_t{t}", "{c}_{t}"],
+    [
+        "img_channel{c:03d}_time{t:09d}_z000",
+        "t{t}_c{c}",
+        "{name}_{t}",
+        "w{c}{name}_t{t}",
+        "{c}_{t}",
+    ],
 )
 def test_channels_times_frames_are_refused(tmp_path, pattern):
     channels = list(enumerate(["DAPI", "GFP"]))

@@ -31,6 +31,19 @@ class Video:
     size : (int, int)
         Height and width, after rotation and scale.
     name : str
+    dtype : dtype
+
+    Examples
+    --------
+    >>> video = read_video(np.zeros((10, 48, 64), np.uint16))[2:8:2]
+    >>> video
+    <Video 'the video array': 3 frames of 64x48, uint16>
+    >>> video.shape, video[0].shape
+    ((3, 48, 64, 1), (48, 64, 1))
+    >>> list(video.frame_numbers), video.frame_names[0]
+    ([2, 4, 6], '00002')
+    >>> video.fps, video.times.tolist(), video.calibration.interval
+    (12.5, [0.08, 0.16, 0.24], None)
     """
 
     def __init__(self, source: Source, frames: slice, size: tuple[int, ...]) -> None:
@@ -57,7 +70,10 @@ class Video:
         """Frames a second, after the stride; 25 before it where the source states none."""
         stated, steps = self.source.fps / self._frames.step, np.diff(self.times)
         # The header's rate is exact where stamps are rounded, but only a wish where they vary.
-        if not len(steps) or np.isclose([steps.mean(), np.median(steps)], 1 / stated, 0.05, 0).any():
+        if (
+            not len(steps)
+            or np.isclose([steps.mean(), np.median(steps)], 1 / stated, 0.05, 0).any()
+        ):
             return stated
         return float(1 / steps.mean())
 
@@ -100,7 +116,14 @@ class Video:
         return np.array([[0.0], [white]]).repeat(self.source.frame_shape[2], axis=1)
 
     def rgb(self) -> Iterator[np.ndarray]:
-        """Yield the frames as (H, W, 3) uint8 RGB."""
+        """Yield the frames as (H, W, 3) uint8 RGB.
+
+        Examples
+        --------
+        >>> ramp = np.linspace(0, 1, 6).reshape(1, 1, 6)
+        >>> next(read_video(ramp).rgb())[0, :, 0].tolist()
+        [0, 51, 102, 153, 204, 255]
+        """
         return (pixels.to_rgb(frame, self.levels) for frame in self)
 
     def __len__(self) -> int:
@@ -146,8 +169,8 @@ def read_video(
     Parameters
     ----------
     source : path, ndarray or Video
-        A video file, a folder of frames, a TIFF stack, a ``.npy`` file, or an array of shape
-        (T, H, W) or (T, H, W, C). Alpha is dropped.
+        A video file or animation, a folder of frames, a TIFF stack, a ``.npy`` file, or an array
+        of shape (T, H, W) or (T, H, W, C). Alpha is dropped.
     start, stop, stride : int
         The frames to keep, as in ``frames[start:stop:stride]``.
     scale : float

@@ -12,12 +12,10 @@ from vidgraph.support.errors import InputError
 from vidgraph.support.files import reading
 from vidgraph.support.parallel import stream
 from vidgraph.video.calibration import Calibration
-from vidgraph.video.names import check_one_sequence, in_frame_order, natural_key
+from vidgraph.video.names import check_one_sequence, in_frame_order
 from vidgraph.video.pixels import orient
 from vidgraph.video.sources import Source, read_ahead
 from vidgraph.video.tiffs import TIFF_SUFFIXES, TiffSource
-
-__all__ = ["natural_key"]
 
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".webp")
 
@@ -186,11 +184,8 @@ class AnimationSource(Source):
         self.path, self.name = path, str(path)
         with reading(path, "an animation"), Image.open(path) as image:
             first = _samples(image, path)
-            self.frame_shape, self.dtype, self.length_hint = (
-                first.shape,
-                first.dtype,
-                image.n_frames,
-            )
+            self.frame_shape, self.dtype = first.shape, first.dtype
+            self.length_hint = n_frames(image)
             durations = []
             for frame in ImageSequence.Iterator(image):
                 frame.load()  # Pillow learns a frame's duration only by decoding it.

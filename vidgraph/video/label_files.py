@@ -172,7 +172,7 @@ def _tiff_shape(path: Path, piece: PageArray) -> tuple[int, ...]:
     if not piece.present.all():
         raise InputError(f"{path}: some of its planes are missing")
     outer = [n for axis, n in zip(piece.axes, piece.shape, strict=True) if axis not in "YXS"]
-    if sum(n > 1 for n in outer) > 1:
+    if sum(n > 1 for n in outer) > 1 or ("S" in piece.axes and piece.page.samplesperpixel > 4):
         raise InputError(f"{path}: labels must be (T, H, W), got shape {piece.shape}")
     return math.prod(outer), *(piece.shape[piece.axes.index(axis)] for axis in "YX")
 

@@ -13,7 +13,18 @@ from vidgraph.video.images import list_images
 from vidgraph.video.label_files import LABELS_FORMAT_VERSION, open_label_file, parse_record
 from vidgraph.video.mask_ids import Picture, as_labels, colors_of_ids, ids_of
 
-__all__ = ["LABELS_FORMAT_VERSION", "as_labels", "colors_of_ids"]
+__all__ = [
+    "LABELS_FORMAT_VERSION",
+    "VOID",
+    "LabelFrames",
+    "as_labels",
+    "colors_of_ids",
+    "has_void",
+    "open_labels",
+    "read_labels",
+    "read_mask",
+    "read_masks",
+]
 
 VOID = 255
 _FEW_OBJECTS = 32
@@ -73,8 +84,8 @@ class LabelFrames:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        # Our own ids are exact, however thin their segments.
-        return ids_of(self._pictures(), checked=not self.record)
+        # Our own ids are exact, however thin their segments; but PNGs may have been retouched.
+        return ids_of(self._pictures(), checked=not self._first.record)
 
     def volume(self) -> np.ndarray:
         """Return all frames as one (T, H, W) array."""
@@ -92,11 +103,6 @@ def open_labels(path: PathLike) -> LabelFrames:
     """Open whatever `read_labels` reads, without loading it."""
     is_folder = Path(path).is_dir()
     return LabelFrames(list_images(Path(path)) if is_folder else [Path(path)], is_folder)
-
-
-def mask_names(path: PathLike) -> list[str] | None:
-    """Return the `LabelFrames.names` of a folder, or None for a file."""
-    return open_labels(path).names
 
 
 def read_mask(path: PathLike) -> np.ndarray:

@@ -89,39 +89,42 @@ class MovieSource(Source):
             track.thread_count = n_threads or min(thread_count(), _MOST_THREADS)
             yield container, track
 
-    def _damaged(self, where: str) -> InputError:
+    def _damaged(self, number: int) -> InputError:
         return InputError(
-            f"{self.name}: the video is truncated or damaged {where}; pass an earlier stop "
-            "(--stop), or re-encode it with ffmpeg to keep the frames that survive"
+            f"{self.name}: the video is truncated or damaged near frame {number}; pass an "
+            "earlier stop (--stop), or re-encode it with ffmpeg to keep the frames that survive"
         )
 
     def _packets(self, stop: int | None) -> list[_Packet]:
         """List the packets that are shown, with enough past `stop` to put them in order."""
-        limit = None if stop is None else stop + 2 * _MOST_REORDERED
+        packets: list[_Packet] = []
         with self._open() as (container, track):
             shown = (p for p in _from_keyframe(container, track) if p.size and not p.is_discard)
-            packets = [
-                _Packet(p.pts, p.pos or 0, p.is_keyframe, p.is_corrupt)
-                for p in islice(shown, limit)
-            ]
-            listed = max((entry.pos + entry.size for entry in track.index_entries[-1:]), default=0)
-        wanted = packets[:stop]
-        to_the_end = stop is None or stop > len(packets)
-        end = math.inf if to_the_end else wanted[-1].offset + 1
-        fault = first_fault(Path(self.name), self._format, end)
-        if fault is None and to_the_end and listed > Path(self.name).stat().st_size:
-            fault = wanted[-1].offset + 1
-        if fault is not None:
-            before = sum(packet.offset < fault for packet in packets)
-            raise self._damaged(f"near frame {before}")
-        for number, packet in enumerate(wanted):
-            # Where transport streams were joined, FFmpeg marks the packets before the join.
-            joined = self._format == "mpegts" and any(
-                p.is_keyframe for p in packets[number + 1 : number + 3]
-            )
-            if packet.is_corrupt and not joined:
-                raise self._damaged(f"near frame {number}")
+            try:
+                for p in islice(shown, stop and stop + 2 * _MOST_REORDERED):
+                    packets.append(_Packet(p.pts, p.pos or 0, p.is_keyframe, p.is_corrupt))
+                size = Path(self.name).stat().st_size
+                whole = all(entry.pos + entry.size <= size for entry in track.index_entries[-1:])
+            except av.FFmpegError:
+                whole = False
+        self._check_packets(packets, stop, whole)
         return packets
+
+    def _check_packets(self, packets: list[_Packet], stop: int | None, whole: bool) -> None:
+        """Refuse damage before frame `stop`; `whole` says that FFmpeg found every listed packet."""
+        end = math.inf if stop is None or stop > len(packets) else packets[stop - 1].offset + 1
+        fault = first_fault(Path(self.name), self._format, end)
+        if fault is not None:
+            raise self._damaged(sum(packet.offset < fault for packet in packets))
+        if end == math.inf and not whole:
+            raise self._damaged(len(packets))
+        for number, packet in enumerate(packets[:stop]):
+            # Where transport streams were joined, FFmpeg marks a packet just before the join.
+            if packet.is_corrupt and not (
+                self._format == "mpegts"
+                and any(later.is_keyframe for later in packets[number + 1 : number + 3])
+            ):
+                raise self._damaged(number)
 
     def rough_length(self, stop: int | None) -> int:
         return len(self._times if self._knows(stop) else self._packets(stop))
@@ -133,7 +136,9 @@ class MovieSource(Source):
         if not self._knows(stop):
             self._expected = self._plain_stamps(self._packets(stop))[:stop]
             ahead = stop and stop + _MOST_REORDERED * self._reorders
-            stamps = self._expected or [frame.pts for frame in islice(self._decoded(math.inf), ahead)]
+            stamps = self._expected or [
+                frame.pts for frame in islice(self._decoded(math.inf), ahead)
+            ]
             self._scanned = stop is None or len(stamps) < stop
             self._times = _seconds(stamps, self._tick, self.fps)[:stop]
         return self._times[:stop]
@@ -161,15 +166,15 @@ class MovieSource(Source):
                 for frame in _frames(container, track):
                     lost = count < len(expected) and frame.pts != expected[count]
                     if lost or (frame.is_corrupt and count >= checked_from):
-                        raise self._damaged(f"at frame {count}")
+                        raise self._damaged(count)
                     if (frame.width, frame.height) != self._converter.stored_size:
                         raise InputError(f"{self.name}: the frame size changes at frame {count}")
                     yield frame
                     count += 1
             except av.FFmpegError as error:
-                raise self._damaged(f"near frame {count}") from error
+                raise self._damaged(count) from error
         if count < len(expected):
-            raise self._damaged(f"near frame {count}")
+            raise self._damaged(count)
 
     def read(self, numbers: range) -> Iterator[np.ndarray]:
         # Seeking is inexact in many files, so a range is found by decoding from the start.

@@ -32,7 +32,7 @@ def _could_be_soft(ids: np.ndarray) -> bool:
     height, width = (side // 3 * 3 for side in ids.shape)
     centres, *others = (ids[y:height:3, x:width:3] for y, x in ((1, 1), (0, 0), (2, 2), (0, 2)))
     solid = np.logical_and.reduce([centres == other for other in others])
-    n_solid = np.count_nonzero(np.isin(everywhere, centres[solid]))
+    n_solid = int(np.isin(everywhere, centres[solid]).sum())
     return len(everywhere) - n_solid >= max(_FEWEST_SHADES, n_solid // 4)
 
 
@@ -53,8 +53,8 @@ def _is_soft(ids: np.ndarray) -> bool:
     # Compression scatters specks, whose pixels have hardly a neighbour like themselves.
     padded, (height, width) = np.pad(ranks, 1, constant_values=-1), ids.shape
     around = [padded[y : y + height, x : x + width] for y in range(3) for x in range(3)]
-    n_alike = sum((other == ranks).view(np.uint8) for other in around) - 1
-    n_background = sum((other == background).view(np.uint8) for other in around)
+    n_alike = np.sum([other == ranks for other in around], axis=0, dtype=np.uint8) - 1
+    n_background = np.sum([other == background for other in around], axis=0, dtype=np.uint8)
     specks = share(n_alike <= 1) > 0.5
     # Single pixels alone on the background are marks, unless they swarm round a solid object.
     solid = share(n_alike == 8) > 0.1

@@ -1,6 +1,8 @@
 """TIFF stacks: which pages are the frames, and whether all are there."""
 
+import json
 import logging
+import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -57,7 +59,7 @@ def read_stack(path: Path, as_ids: bool = False) -> Stack:
         files = list(dict.fromkeys(page.parent.filename for page in linked if page is not None))
         info = str((tiff.imagej_metadata or {}).get("Info", ""))
         # tifffile.imwrite stores any 3 or 4 bare planes as the colours of one page.
-        bare = tiff.is_shaped and not any("axes" in notes for notes in tiff.shaped_metadata)
+        bare = tiff.is_shaped and not any("axes" in notes for notes in tiff.shaped_metadata or ())
     are_frames = bare and (as_ids or any("S" not in piece.axes for piece in pieces))
     for piece in pieces:
         if are_frames and piece.axes == "SYX":
@@ -99,14 +101,8 @@ def _open(path: Path) -> Any:
 
 def _frame_series(path: Path, tiff: Any) -> list[Any]:
     """Return the series that hold the frames, in order."""
+    _check_pages(path, tiff)
     series, kind = tiff.series, tiff.series[0].kind
-    # tifffile reads what it can of a cut file. A whole one's last page points nowhere.
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
-    dangling = any(tiff.filehandle.read(tiff.tiff.offsetsize))
-    if dangling or ((tiff.is_imagej or tiff.is_shaped) and kind == "generic"):
-        raise InputError(f"{path}: the stack is truncated")
-    if tiff.is_ome and kind == "generic" and len(tiff.pages) > 1:
-        raise InputError(f"{path}: its OME description does not match its pages; export it again")
     series = [
         each
         for each in series
@@ -123,6 +119,26 @@ def _frame_series(path: Path, tiff: Any) -> list[Any]:
         pages = sorted((page for each in series for page in each), key=lambda page: page.index)
         return [tifffile.TiffPageSeries([page.aspage()]) for page in pages]
     return series
+
+
+def _check_pages(path: Path, tiff: Any) -> None:
+    """Refuse a file whose pages are not those that its description promises."""
+    series, n_pages = tiff.series, len(tiff.pages)
+    # tifffile reads what it can of a cut file. A whole one's last page points nowhere.
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+        raise InputError(f"{path}: the stack is truncated")
+    if series[0].kind == "generic":  # tifffile has set any description aside.
+        shape = json.loads(tiff.pages.first.shaped_description)["shape"] if tiff.is_shaped else ()
+        promised = shape[: -tiff.pages.first.ndim]
+        fits = len(promised) <= 1 and math.prod(promised) <= n_pages
+        fits &= not tiff.is_imagej and (not tiff.is_ome or n_pages == 1)
+    else:
+        n_used = sum(level.size // level.keyframe.size for each in series for level in each.levels)
+        spare = range(n_used, n_pages) if series[0].kind in ("imagej", "ome") else ()
+        fits = all(tiff.pages[number].aspage().is_reduced for number in spare)
+    if not fits:
+        raise InputError(f"{path}: the stack is truncated, or has pages that it does not describe")
 
 
 def _with_time(axes: str, shape: tuple[int, ...]) -> str:
@@ -192,7 +208,7 @@ class TiffSource(Source):
 
 def _axes(piece: PageArray, given: str | None, n_pieces: int) -> str:
     if not given:
-        # Samples that are not colours are channels, each on its own scale.
+        # Samples that are not colours are channels, so a fourth is not dropped as alpha.
         measured = piece.model.startswith("MINIS") and "C" not in piece.axes
         return piece.axes.replace("S", "C") if measured else piece.axes
     one_frame = n_pieces > 1 and len(given) == len(piece.shape) + 1
