@@ -33,6 +33,8 @@ from .methods.pgp.method import PGP as PGP
 from .methods.spectral.cues import galasso_affinities as galasso_affinities
 from .methods.spectral.method import Spectral as Spectral
 from .objects.propagation import propagate as propagate
+from .objects.tracking.job import track as track
+from .objects.tracking.tracks import Tracks as Tracks
 from .pipeline.batch import segment_folder as segment_folder
 from .results.outputs import write_result as write_result
 from .results.segmentation import Segmentation as Segmentation
@@ -47,6 +49,7 @@ from .support.errors import InputError as InputError
 from .support.errors import LimitError as LimitError
 from .support.errors import VidgraphError as VidgraphError
 from .support.parallel import progress as progress
+from .video.cell_sample import sample_cells as sample_cells
 from .video.clip import Video as Video
 from .video.clip import read_video as read_video
 from .video.hard_sample import hard_clip as hard_clip

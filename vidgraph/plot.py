@@ -9,6 +9,7 @@ from vidgraph.viz.geodesics import (
     histogram_bin,
     histogram_similarity,
 )
+from vidgraph.viz.lineage import lineage
 from vidgraph.viz.networks import cut_network, expansion_move, graph, temporal_edges
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "histogram_bin",
     "histogram_similarity",
     "laplacian",
+    "lineage",
     "precision_recall",
     "score_by_count",
     "segments",

@@ -2,7 +2,7 @@
 
 import click
 
-from vidgraph.cli import batches, exploring, objects, scoring, segmenting
+from vidgraph.cli import batches, exploring, objects, scoring, segmenting, tracking
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -17,6 +17,6 @@ def vidgraph(context: click.Context) -> None:
         click.echo(context.get_help())
 
 
-for _module in (batches, exploring, objects, scoring, segmenting):
+for _module in (batches, exploring, objects, scoring, segmenting, tracking):
     for _command in _module.COMMANDS:
         vidgraph.add_command(_command)

@@ -1,0 +1,1 @@
+"""Link per-frame instance masks into tracks and lineages."""
