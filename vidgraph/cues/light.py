@@ -10,12 +10,15 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from vidgraph.cues.flow import estimate_flow, warp
 from vidgraph.cues.thumbnails import aligned, change, picture_window, quantile, thumbnail
 from vidgraph.support.parallel import spread
+from vidgraph.video.pixels import to_grey
 
 _SMALLEST_JUMP = 0.04  # of a channel's mean
 _VISIBLE = 1.5  # grey levels
 _CLIPPED = 250  # Brighter pixels say nothing of the gain.
+_LONGEST_FLASH = 3  # frames
 _INLIERS = 0.7  # The rest may be occluded or wrongly aligned.
 _EXPLAINED = 0.5  # A jump accounts for at least this share of the change.
 
@@ -122,4 +125,20 @@ def steady_light(rgb: Sequence[np.ndarray], linked: np.ndarray) -> list[np.ndarr
         for t, i in enumerate(np.arange(len(starts)).repeat(lengths), start):
             if i != best:
                 steadied[t] = cv2.transform(rgb[t], np.c_[np.diag(gains[i]), offsets[i]])
+        for i, first in enumerate(starts):
+            if i != best and lengths[i] <= _LONGEST_FLASH:
+                ceiling = gains[i] * _CLIPPED + offsets[i]
+                flash, step = range(first, first + lengths[i]), 1 if i else -1
+                for t in flash[::step]:
+                    steadied[t] = _with_highlights(steadied[t], steadied[t - step], ceiling)
     return steadied
+
+
+def _with_highlights(frame: np.ndarray, neighbour: np.ndarray, ceiling: np.ndarray) -> np.ndarray:
+    """Fill in from a neighbouring frame what a flash burnt out, which now lies at `ceiling`."""
+    burnt = frame >= ceiling
+    if not burnt.any():
+        return frame
+    burnt_alike = np.minimum(neighbour, ceiling.clip(0, 255).astype(np.uint8))
+    moved = warp(neighbour, estimate_flow(to_grey(frame), to_grey(burnt_alike)))
+    return np.where(burnt, np.maximum(frame, moved), frame)

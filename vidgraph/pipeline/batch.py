@@ -201,7 +201,8 @@ def _outcomes(client: Any, tasks: list[_Task]) -> Iterator[tuple[_Task, dict[str
 def _local_cluster(workers: int) -> Iterator[Any]:
     distributed, dask = import_extra("distributed", "batch"), import_extra("dask", "batch")
     # dask sets these in our own environment, for its workers to inherit.
-    inherited = ["PYTHONHASHSEED", *dask.config.get("distributed.nanny.pre-spawn-environ")]
+    inherited = ["PYTHONHASHSEED", "__DASK_PARENT_PID"]
+    inherited += dask.config.get("distributed.nanny.pre-spawn-environ")
     # It listens on this machine alone and serves no pages, since a scheduler runs what it is sent.
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0", "allowed_failures": 0}
     with (
