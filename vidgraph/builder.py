@@ -49,6 +49,7 @@ def build_graph(
     background: int | None = None,
     working_pixels: int | None = WORKING_PIXELS,
     quality: float = QUALITY,
+    light: np.ndarray | None = None,
 ) -> VideoGraph:
     """Turn a video into a graph of superpixels.
 
@@ -78,6 +79,9 @@ def build_graph(
     quality : float
         From 0.5 to 3: the contour network sees each frame enlarged by this factor. Higher finds
         smaller objects, and its time grows with the square.
+    light : (2, 3) ndarray, optional
+        A gain and an offset per RGB channel for the first frame. `segment_long` passes it, to
+        keep the light steady from one window to the next.
 
     Returns
     -------
@@ -96,6 +100,8 @@ def build_graph(
     video = read_video(video)
     check_count("n_superpixels", n_superpixels)
     check_number("quality", quality, 0.5, 3)
+    if light is not None and not (np.shape(light) == (2, 3) and np.isfinite(light).all()):
+        raise InputError(f"light must be a finite (2, 3) array, got {light!r}")
     own_ids = not isinstance(superpixels, str)
     if background is not None:
         check_count("background", background, -(2**63))
@@ -115,7 +121,7 @@ def build_graph(
     motion, voxel_ids = None, None
     if not own_ids and superpixels == "supervoxels":
         small = spread(lambda frame: to_rgb(resize(frame, size), levels), video, "reading")
-        motion = rgb, linked, _, backward = _motion(small, flow_of, _is_array(flow))
+        motion = rgb, linked, _, backward = _motion(small, flow_of, _is_array(flow), light)
         voxel_ids = supervoxels(rgb, backward, linked)
         superpixels_of = sources.superpixel_source(voxel_ids, voxel_ids.shape, n_superpixels)
 
@@ -139,7 +145,9 @@ def build_graph(
 
     done = track(stream(partition, enumerate(video)), "superpixels", len(video))
     as_shot, embeddings, runs, ids = zip(*done, strict=True)
-    rgb, linked, forward, backward = motion or _motion(list(as_shot), flow_of, _is_array(flow))
+    rgb, linked, forward, backward = motion or _motion(
+        list(as_shot), flow_of, _is_array(flow), light
+    )
 
     cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
     options: dict[str, Any] = {name: sources.describe(cue) for name, cue in cues.items()}
@@ -184,13 +192,13 @@ def _is_array(cue: Any) -> bool:
 
 
 def _motion(
-    rgb: list[np.ndarray], flow_of: sources.FlowSource, given: bool
+    rgb: list[np.ndarray], flow_of: sources.FlowSource, given: bool, light: np.ndarray | None
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
     """Return the frames in steady light, which of them are linked, and the flow both ways."""
     linked = np.ones(len(rgb) - 1, bool)
     if not given:  # Given flow vouches that each frame follows from the last.
         linked = linked_frames(rgb)
-        rgb = steady_light(rgb, linked)
+        rgb = steady_light(rgb, linked, light)
     forward, backward = np.empty((2, len(linked), *rgb[0].shape[:2], 2), np.float32)
 
     def estimate(t: int) -> None:

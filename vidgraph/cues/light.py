@@ -19,6 +19,7 @@ _SMALLEST_JUMP = 0.04  # of a channel's mean
 _VISIBLE = 1.5  # grey levels
 _CLIPPED = 250  # Brighter pixels say nothing of the gain.
 _LONGEST_FLASH = 3  # frames
+_FADING = 0.98  # a frame: slow enough to pass for a cloud
 _INLIERS = 0.7  # The rest may be occluded or wrongly aligned.
 _EXPLAINED = 0.5  # A jump accounts for at least this share of the change.
 
@@ -86,7 +87,9 @@ def _fit(old: np.ndarray, new: np.ndarray, used: np.ndarray) -> tuple[np.ndarray
     return gain, mean_old - gain * mean_new
 
 
-def steady_light(rgb: Sequence[np.ndarray], linked: np.ndarray) -> list[np.ndarray]:
+def steady_light(
+    rgb: Sequence[np.ndarray], linked: np.ndarray, first: np.ndarray | None = None
+) -> list[np.ndarray]:
     """Undo the jumps in light within each shot.
 
     Parameters
@@ -94,6 +97,8 @@ def steady_light(rgb: Sequence[np.ndarray], linked: np.ndarray) -> list[np.ndarr
     rgb : sequence of (H, W, 3) ndarray of uint8
     linked : (T - 1,) ndarray of bool
         False across a scene cut.
+    first : (2, 3) ndarray of float, optional
+        The gain and offset that the window before gave to the first frame.
 
     Returns
     -------
@@ -108,10 +113,36 @@ def steady_light(rgb: Sequence[np.ndarray], linked: np.ndarray) -> list[np.ndarr
     >>> [round(frame.mean()) for frame in steadied]
     [115, 115, 115]
     """
+    light, flashes = corrections(rgb, linked, first)
+    steadied = [
+        cv2.transform(frame, np.c_[np.diag(gain), offset])
+        if (gain != 1).any() or offset.any()
+        else frame
+        for frame, (gain, offset) in zip(rgb, light, strict=True)
+    ]
+    for t, neighbour in flashes:
+        ceiling = light[t, 0] * _CLIPPED + light[t, 1]
+        steadied[t] = _with_highlights(steadied[t], steadied[neighbour], ceiling)
+    return steadied
+
+
+def corrections(
+    rgb: Sequence[np.ndarray], linked: np.ndarray, first: np.ndarray | None = None
+) -> tuple[np.ndarray, list[tuple[int, int]]]:
+    """Plan `steady_light`.
+
+    Returns
+    -------
+    light : (T, 2, 3) ndarray of float
+        Each frame's gain and offset.
+    flashes : list of (int, int)
+        Each frame that is briefly in another light, with its neighbour towards the steady side.
+    """
     steps = np.flatnonzero(linked)
     jumps = dict(zip(steps + 1, spread(lambda t: light_jump(*rgb[t : t + 2]), steps), strict=True))
-    steadied = list(rgb)
-    for start, stop in pairwise([0, *np.flatnonzero(~linked) + 1, len(rgb)]):
+    light, flashes = np.empty((len(rgb), 2, 3)), []
+    shots = list(pairwise([0, *np.flatnonzero(~linked) + 1, len(rgb)]))
+    for start, stop in shots:
         starts = [start, *(t for t in range(start + 1, stop) if jumps[t] is not None)]
         # Chain the jumps, to map each steady stretch onto the first.
         gains, offsets = np.ones((len(starts), 3)), np.zeros((len(starts), 3))
@@ -121,17 +152,25 @@ def steady_light(rgb: Sequence[np.ndarray], linked: np.ndarray) -> list[np.ndarr
         # The best stretch is long and has much variance, so that little detail is squeezed out.
         lengths = np.diff([*starts, stop])
         best = np.argmax(lengths / gains.mean(axis=1) ** 2)
-        gains, offsets = gains / gains[best], (offsets - offsets[best]) / gains[best]
-        for t, i in enumerate(np.arange(len(starts)).repeat(lengths), start):
-            if i != best:
-                steadied[t] = cv2.transform(rgb[t], np.c_[np.diag(gains[i]), offsets[i]])
-        for i, first in enumerate(starts):
-            if i != best and lengths[i] <= _LONGEST_FLASH:
-                ceiling = gains[i] * _CLIPPED + offsets[i]
-                flash, step = range(first, first + lengths[i]), 1 if i else -1
-                for t in flash[::step]:
-                    steadied[t] = _with_highlights(steadied[t], steadied[t - step], ceiling)
-    return steadied
+        onto_best = np.stack([gains, offsets - offsets[best]], axis=1) / gains[best]
+        light[start:stop] = onto_best.repeat(lengths, axis=0)
+        for i, (t, length) in enumerate(zip(starts, lengths, strict=True)):
+            if i != best and length <= _LONGEST_FLASH:
+                step = 1 if i else -1
+                flashes += [(frame, frame - step) for frame in range(t, t + length)[::step]]
+    if first is not None:
+        _carry_on(light[: shots[0][1]], first)
+    return light, flashes
+
+
+def _carry_on(light: np.ndarray, first: np.ndarray) -> None:
+    """Make a shot's `light` start at `first`. The difference fades, or errors would pile up."""
+    gain = first[0] / light[0, 0]
+    offset = first[1] - gain * light[0, 1]
+    if max(np.abs(gain - 1).max() * 255, np.abs(offset).max()) > _VISIBLE:
+        left = _FADING ** np.arange(len(light))[:, None]
+        light *= (1 + left * (gain - 1))[:, None]
+        light[:, 1] += left * offset
 
 
 def _with_highlights(frame: np.ndarray, neighbour: np.ndarray, ceiling: np.ndarray) -> np.ndarray:

@@ -63,8 +63,8 @@ class Checkpoints:
     def __contains__(self, i: int) -> bool:
         return self._path(i).exists()
 
-    def write(self, i: int, window: Window) -> None:
-        """Store window `i`."""
+    def write(self, i: int, window: Window, light: np.ndarray) -> None:
+        """Store window `i`, and the `light` that it gave to the next window's first frame."""
         packed = spread(pack, window.runs)
         arrays: dict[str, Any] = {
             f"{name}_{part}": getattr(getattr(window, name), part)
@@ -77,6 +77,7 @@ class Checkpoints:
                 leaves=[window.first_leaf, window.first_leaf + len(window.summary)],
                 runs=np.frombuffer(b"".join(packed), np.uint8),
                 run_ends=np.cumsum([len(frame) for frame in packed]),
+                light=light,
                 last_frame=window.last_frame,
                 n_sightings=window.n_sightings,
                 **arrays,

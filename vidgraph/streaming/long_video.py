@@ -14,6 +14,7 @@ import numpy as np
 
 from vidgraph.algorithms.agglomeration import Score
 from vidgraph.builder import WORKING_PIXELS, build_graph, working_size
+from vidgraph.cues.light import corrections
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
 from vidgraph.methods.agglomerative import Agglomerative
@@ -136,7 +137,7 @@ def run_in_windows(
     for i, frames in enumerate(read_windows(video, spans[n_resumed:]), n_resumed):
         with progress(False):
             own = range(starts[i], starts[i + 1] if i + 1 < len(spans) else len(video))
-            score, used = _run_window(job, frames, checkpoints, i, spans[i], own, len(video))
+            score, used = _run_window(job, frames, checkpoints, i, spans, own, len(video))
 
     method = job.segmenter if merges_regions(job) else Agglomerative()
     assert isinstance(method, Agglomerative)
@@ -154,10 +155,17 @@ def run_in_windows(
 
 
 def _run_window(
-    job: Job, frames: Video, checkpoints: Checkpoints, i: int, span: range, own: range, total: int
+    job: Job,
+    frames: Video,
+    checkpoints: Checkpoints,
+    i: int,
+    spans: Sequence[range],
+    own: range,
+    total: int,
 ) -> tuple[Score, str]:
     """Store window `i`; return the score for its leaves, and the options that built its graph."""
-    graph = build_graph(frames, **job.graph_options)
+    span, light = spans[i], checkpoints.read(i - 1, "light")[0] if i else None
+    graph = build_graph(frames, **job.graph_options | {"light": light})
     place = Place(
         first_frame=span.start,
         own=range(own.start - span.start, own.stop - span.start),
@@ -166,7 +174,10 @@ def _run_window(
         earlier_frame=checkpoints.read(i - 1, "last_frame")[0] if i else None,
     )
     window, score = reduce_window(job, graph, place)
-    checkpoints.write(i, window)
+    lights = corrections(list(map(graph.pixels.rgb, range(len(span)))), graph.pixels.linked, light)[
+        0
+    ]
+    checkpoints.write(i, window, lights[spans[min(i + 1, len(spans) - 1)].start - span.start])
     return score, graph.pixels.options
 
 
