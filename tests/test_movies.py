@@ -222,7 +222,7 @@ def test_an_unusual_matrix_is_named(tmp_path):
 
 def test_hdr_is_mapped_to_its_usual_colours(tmp_path):
     to_2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
-    light = (to_2020 @ (RED / 255) ** 2.4 * 203 / 10_000) ** 0.1593
+    light = (to_2020 @ ((RED / 255 + 0.055) / 1.055) ** 2.4 * 203 / 10_000) ** 0.1593
     pq = ((0.8359 + 18.8516 * light) / (1 + 18.6875 * light)) ** 78.8438
     tags = {"colorspace": 9, "color_primaries": 9, "color_trc": 16}
     path = tagged(tmp_path / "a.mkv", 4 * to_yuv(pq, *BT2020), "yuv444p10le", **tags)

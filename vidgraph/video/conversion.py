@@ -13,7 +13,8 @@ _HDR_TRANSFERS = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)  # HLG and PQ.
 # Colour matrices by their numbers in H.273. A YUV track that claims RGB or "reserved" is mistagged.
 _UNUSUAL_MATRICES = {8: "YCgCo", 10: "bt2020c", 14: "ICtCp"}
 _MISTAGGED_MATRICES = (0, 3)
-_TO_SDR = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
+# sRGB is what the conversion to Lab assumes.
+_TO_SRGB = {"dst_color_trc": ColorTrc.IEC61966_2_1, "dst_color_primaries": ColorPrimaries.BT709}
 
 
 class Converter:
@@ -35,7 +36,7 @@ class Converter:
         grey = first.format.name.startswith(("gray", "ya", "mono"))
         self._name, self._format = name, [["rgb24", "rgb48le"], ["gray", "gray16le"]][grey][deep]
         is_hdr = first.color_trc in _HDR_TRANSFERS and not grey
-        self._colors: dict[str, Any] = _TO_SDR if is_hdr else {}
+        self._colors: dict[str, Any] = _TO_SRGB if is_hdr else {}
         if first.colorspace in _MISTAGGED_MATRICES and first.format.name.startswith("yuv"):
             self._colors = self._colors | {"src_colorspace": "default"}
         (a, b), (c, d) = _display_matrix(first)

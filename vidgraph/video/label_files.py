@@ -146,10 +146,14 @@ def _hdf5(path: Path) -> LabelFile:
 def _check_chunks(path: Path, labels: h5py.Dataset) -> None:
     """Refuse labels that lack a chunk: HDF5 would read it as zeros, but we write every one."""
     corners = [range(0, side, step) for side, step in zip(labels.shape, labels.chunks, strict=True)]
-    listed: list[Any] = []
-    labels.id.chunk_iter(listed.append)
-    if [chunk.chunk_offset for chunk in listed] != list(product(*corners)):
-        raise InputError(f"{path}: the file is damaged: some of its frames are lost")
+    for corner in product(*corners):
+        try:
+            # A flipped bit may also tell HDF5 to skip the decompression, and with it the checksum.
+            whole = labels.id.read_direct_chunk(corner)[0] == 0
+        except (OSError, RuntimeError, ValueError, MemoryError):
+            whole = False
+        if not whole:
+            raise InputError(f"{path}: the file is damaged: frame {corner[0]} is lost")
 
 
 def _tiff(path: Path) -> LabelFile:

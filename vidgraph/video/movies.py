@@ -20,6 +20,7 @@ from vidgraph.video.sources import DEFAULT_FPS, Source, read_ahead
 
 _MOST_REORDERED = 16  # H.264 and HEVC show a frame at most this far from where it is stored.
 _MOST_THREADS = 16  # FFmpeg's own bound.
+_NO_TIMESTAMPS = av.format.Flags.no_timestamps.value
 # Codecs that store one frame in each packet, as do all that have only keyframes.
 _ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "ffv1")
 
@@ -28,6 +29,7 @@ class _Packet(NamedTuple):
     """What the container says of a packet, with times in the track's ticks."""
 
     pts: int | None
+    dts: int | None
     offset: int
     is_keyframe: bool
     is_corrupt: bool
@@ -55,7 +57,7 @@ class MovieSource(Source):
                 codec.codec.canonical_name in _ONE_FRAME_A_PACKET or codec.codec.intra_only
             )
             # A bare stream has no clock but its codec's; FFmpeg would make one up.
-            bare = container.format.flags & av.format.Flags.no_timestamps.value
+            bare = container.format.flags & _NO_TIMESTAMPS or self._format.endswith("pipe")
             own_rate = None if codec.codec.intra_only else codec.framerate
             rate = own_rate if bare else track.average_rate or track.guessed_rate
             aspect = float(track.sample_aspect_ratio or 0) or None
@@ -102,7 +104,7 @@ class MovieSource(Source):
             shown = (p for p in _from_keyframe(container, track) if p.size and not p.is_discard)
             try:
                 for p in islice(shown, stop and stop + 2 * _MOST_REORDERED):
-                    packets.append(_Packet(p.pts, p.pos or 0, p.is_keyframe, p.is_corrupt))
+                    packets.append(_Packet(p.pts, p.dts, p.pos or 0, p.is_keyframe, p.is_corrupt))
                 size = Path(self.name).stat().st_size
                 whole = all(entry.pos + entry.size <= size for entry in track.index_entries[-1:])
             except av.FFmpegError:
@@ -134,11 +136,9 @@ class MovieSource(Source):
 
     def times(self, stop: int | None) -> np.ndarray:
         if not self._knows(stop):
-            self._expected = self._plain_stamps(self._packets(stop))[:stop]
-            ahead = stop and stop + _MOST_REORDERED * self._reorders
-            stamps = self._expected or [
-                frame.pts for frame in islice(self._decoded(math.inf), ahead)
-            ]
+            packets = self._packets(stop)
+            self._expected = self._plain_stamps(packets)[:stop]
+            stamps = self._expected or self._decoded_stamps(packets, stop)
             self._scanned = stop is None or len(stamps) < stop
             self._times = _seconds(stamps, self._tick, self.fps)[:stop]
         return self._times[:stop]
@@ -157,6 +157,15 @@ class MovieSource(Source):
             return []
         # Frames that lean on a keyframe before the file's start are never shown.
         return sorted(pts for pts in stored if pts >= self._first_pts)
+
+    def _decoded_stamps(self, packets: list[_Packet], stop: int | None) -> list[int | None]:
+        """Return the frames' stamps as they are shown, with enough past `stop` to sort them."""
+        frames = islice(self._decoded(math.inf), stop and stop + _MOST_REORDERED * self._reorders)
+        stamps = [frame.pts for frame in frames]
+        # AVI has only the clock of storage, from which FFmpeg guesses the rest.
+        if self._format == "avi" and self._reorders and len(packets) >= len(stamps):
+            return [packet.dts for packet in packets[: len(stamps)]]
+        return stamps
 
     def _decoded(self, checked_from: float) -> Iterator[Any]:
         """Yield every frame. None may be lost, and none from `checked_from` on be patched up."""
