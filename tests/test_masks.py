@@ -17,6 +17,7 @@ Y, X = np.mgrid[:60, :90]
 DISC = np.hypot(Y - 25, X - 30) < 12
 WHITE_DISC = np.uint8(255 * DISC)
 TWO = np.uint8(DISC + 2 * (np.hypot(Y - 40, X - 65) < 9))
+INVERTING = np.arange(256)[::-1].repeat(3)
 COLORS = np.uint8([(0, 0, 0), (128, 0, 0), (0, 128, 0)])
 
 
@@ -134,6 +135,7 @@ def test_public_truth_is_read_as_stored(data):
         ("m.png", indexed(~DISC, [(255, 0, 0), (0, 0, 0)]), {"transparency": 1}),
         ("m.gif", indexed(~DISC, [(0, 0, 0), (255, 255, 255)]), {"transparency": 1}),
         ("m.png", indexed(DISC, [(255, 255, 255), (0, 0, 0)]), {"transparency": 0}),
+        ("m.png", indexed(WHITE_DISC, INVERTING), {}),
         ("m.png", indexed(DISC, [(68, 1, 84), (253, 231, 37)]), {}),
         ("m.png", Image.fromarray(255 - WHITE_DISC), {"transparency": 255}),
         ("m.png", Image.fromarray(255 - WHITE_DISC).convert("RGB"), {"transparency": (255,) * 3}),
@@ -160,7 +162,8 @@ def test_min_is_white_by_its_writer(tmp_path):
 def test_a_doubtful_background_is_refused(tmp_path):
     tifffile.imwrite(tmp_path / "m.tif", WHITE_DISC, photometric="miniswhite")
     indexed(DISC, [(255, 255, 255), (0, 0, 0)]).save(tmp_path / "m.png")
-    for name in ("m.tif", "m.png"):
+    indexed(~WHITE_DISC, INVERTING).save(tmp_path / "inverting.png")
+    for name in ("m.tif", "m.png", "inverting.png"):
         with pytest.raises(vg.InputError, match="may be the background"):
             read_mask(tmp_path / name)
 

@@ -114,11 +114,13 @@ def _indexed_ids(
         return table.take(indices), shown.take(indices)
 
     blank = used & (shown == 0)
-    # A quantiser leaves no index unused, whereas a class map's black void has a high one.
-    if used[0] and not blank[0] and (clear.any() or (blank.any() and used[: used.sum()].all())):
-        if fills_the_border(blank[indices]):
+    if used[0] and blank.any() and not blank[0]:
+        # A quantiser leaves no index unused, whereas a class map's black void has a high one.
+        by_color = clear.any() or used[: used.sum()].all()
+        surrounds = fills_the_border(blank[indices])
+        if by_color and surrounds:
             table = shown
-        elif colors[0] != 0:
+        elif (by_color and colors[0] != 0) or (surrounds and used.sum() == 2):
             raise InputError(
                 f"{name}: index 0 is not the black or transparent one, so either may be the "
                 "background; save it as a grey image in which the background is 0"
