@@ -1,5 +1,6 @@
 """Video files and stacks out."""
 
+import io
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import chain
@@ -44,12 +45,13 @@ def encode_video(
 ) -> None:
     """Write (H, W, 3) uint8 RGB pictures as H.264 in MP4, at `playback_rate` of `fps`.
 
-    `file` is an open, unbuffered binary file. The pixels keep `calibration`'s aspect.
+    `file` is an open binary file. The pixels keep `calibration`'s aspect.
     """
     pictures = map(_with_even_sides, pictures)
     first = next(pictures)
-    # Moving the index to the front, so that a page can play before it has loaded, reopens the file.
-    options = {"movflags": "faststart"} if hasattr(file, "name") else {}
+    # With its index first, a file plays before it has loaded. To move the index, FFmpeg reopens
+    # the file by its name, so no bytes may wait in a buffer.
+    options = {"movflags": "faststart"} if isinstance(file, io.FileIO) else {}
     with av.open(file, "w", "mp4", options=options) as container:
         container.metadata["comment"] = comment
         rate = Fraction(playback_rate(fps)).limit_denominator(10_000)
