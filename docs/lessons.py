@@ -1,26 +1,40 @@
-"""A MkDocs hook: run each lesson in examples/, and add its page and notebook to the manual."""
+"""A MkDocs hook: run each lesson in examples/ and its solutions, and add them to the manual.
+
+The solutions assert what they and their lesson claim, so a false sentence stops the build.
+"""
 
 import contextlib
 import io
+import re
 from pathlib import Path
 from unittest import mock
 
 import jupytext
 import matplotlib
+from latex2mathml.converter import convert
 from matplotlib import pyplot
 from mkdocs.structure.files import File
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LESSONS = sorted(EXAMPLES.glob("*.py"))
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 def on_config(config):
-    config.nav.insert(
-        1, {"Lessons": [*(f"lessons/{path.stem}.md" for path in LESSONS), "lessons/solutions.md"]}
+    config.nav.insert(1, {"Course": ["course.md", *(f"lessons/{p.stem}.md" for p in LESSONS)]})
+    config.not_in_nav = type(config.exclude_docs).from_lines(["lessons/*_solutions.md"])
+
+
+def with_mathml(text):
+    """Turn LaTeX into MathML, which browsers draw with no script. Jupyter draws LaTeX itself."""
+    block = '<div style="overflow-x: auto; padding: 4px 0; margin-bottom: 20px">{}</div>'
+    text = re.sub(
+        r"(?s)\$\$(.+?)\$\$", lambda m: block.format(convert(m[1], display="block")), text
     )
+    return re.sub(r"(?s)\$(.+?)\$", lambda m: f"<span>{convert(m[1])}</span>", text)
 
 
-def run_cell(source, names):
+def run_cell(source, names, where):
     """Return what a cell prints, and its figures as PNG."""
     printed, pictures = io.StringIO(), []
 
@@ -30,36 +44,42 @@ def run_cell(source, names):
         pictures.append(picture.getvalue())
 
     with contextlib.redirect_stdout(printed), mock.patch.object(pyplot, "show", show):
-        exec(source, names)
+        exec(compile(source, where, "exec"), names)
     return printed.getvalue(), pictures
 
 
-def on_files(files, config):
-    def add(name, content):
-        files.append(File.generated(config, f"lessons/{name}", content=content))
+def render(notebook, stem, names, links):
+    """Run a notebook among `names`, and yield the name and content of its page and its figures."""
+    page = []
+    for number, cell in enumerate(notebook.cells):
+        if cell.cell_type == "markdown":
+            page.append(with_mathml(cell.source))
+            continue
+        printed, pictures = run_cell(cell.source, names, f"<{stem}, cell {number}>")
+        page.append(f"```python\n{cell.source}\n```")
+        page += [f"```text\n{printed}```"] * bool(printed)
+        for i, picture in enumerate(pictures):
+            yield (name := f"{stem}_{number}_{i}.png"), picture
+            page.append(f"![The figure that the code above draws]({name})")
+    yield f"{stem}.md", "\n\n".join([*page, links])
 
+
+def lesson_files(path):
+    """Yield the name and content of each file of one lesson."""
+    stem, names = path.stem, {"__name__": "__main__"}
+    lesson, solutions = jupytext.read(path), jupytext.read(EXAMPLES / "solutions" / path.name)
+    links = f"[Solutions]({stem}_solutions.md) · [Download as a notebook]({stem}.ipynb)"
+    yield from render(lesson, stem, names, links)
+    links = f"[The lesson]({stem}.md) · [Download both as a notebook]({stem}_solutions.ipynb)"
+    yield from render(solutions, f"{stem}_solutions", names, links)
+    lesson.metadata["kernelspec"] = KERNEL
+    yield f"{stem}.ipynb", jupytext.writes(lesson, "ipynb")
+    lesson.cells += solutions.cells
+    yield f"{stem}_solutions.ipynb", jupytext.writes(lesson, "ipynb")
+
+
+def on_files(files, config):
     matplotlib.use("Agg")
-    solutions = ["# Solutions", "Each carries on from the end of its lesson."]
     for path in LESSONS:
-        notebook, names, page = jupytext.read(path), {"__name__": "__main__"}, []
-        for number, cell in enumerate(notebook.cells):
-            if cell.cell_type == "markdown":
-                page.append(cell.source)
-                continue
-            printed, pictures = run_cell(cell.source, names)
-            page.append(f"```python\n{cell.source}\n```")
-            page += [f"```text\n{printed}```"] * bool(printed)
-            for i, picture in enumerate(pictures):
-                add(name := f"{path.stem}_{number}_{i}.png", picture)
-                page.append(f"![The figure that the code above draws]({name})")
-        page.append(f"[Solution](solutions.md) · [Download as a notebook]({path.stem}.ipynb)")
-        add(f"{path.stem}.md", "\n\n".join(page))
-        notebook.metadata["kernelspec"] = {
-            "name": "python3",
-            "display_name": "Python 3",
-            "language": "python",
-        }
-        add(f"{path.stem}.ipynb", jupytext.writes(notebook, "ipynb"))
-        solution = (EXAMPLES / "solutions" / path.name).read_text()
-        solutions += [f"#{page[0].splitlines()[0]}", f"```python\n{solution}```"]
-    add("solutions.md", "\n\n".join(solutions))
+        for name, content in lesson_files(path):
+            files.append(File.generated(config, f"lessons/{name}", content=content))

@@ -1,34 +1,122 @@
 # %% [markdown]
-# # Geodesic against minimax
+# # 2. Geodesic and minimax paths
 #
-# A geodesic path has the least *sum* of edge weights, and a minimax path the least *largest*
-# weight. Here a short way over one high wall competes with a long way over low ones.
+# An edge says how unlike two neighbours are. **How unlike are two nodes that are not neighbours?**
+# Colour alone will not do: two red things with a wall between them are two things.
 
 # %%
+import heapq
+from operator import add
+
 import matplotlib.pyplot as plt
+import numpy as np
 
 import vidgraph as vg
 
-ring = vg.VideoGraph.from_edges(
-    [(0, 5), (0, 1), (1, 2), (2, 3), (3, 4), (4, 5)], distance=[0.8, 0.2, 0.2, 0.2, 0.2, 0.2]
-)
-for metric in ("geodesic", "minimax"):
-    print(metric, vg.shortest_path(ring, 0, 5, metric=metric))
+video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 
 # %% [markdown]
-# With contour strength as the weight, geodesic distance creeps up even inside one object.
-# Minimax distance stays flat until a contour is crossed.
+# ## The mathematics
+#
+# Give each edge $e$ a length $d_e \ge 0$, and consider all paths $P$ from node $s$ to node $t$. The
+# *geodesic* distance is the least total length. The *minimax* distance is the lowest pass: the
+# least height that you must climb over.
+#
+# $$\mathrm{geo}(s, t) = \min_P \sum_{e \in P} d_e, \qquad
+#   \mathrm{mm}(s, t) = \min_P \, \max_{e \in P} d_e.$$
+#
+# *Dijkstra's algorithm* finds either, from $s$ to all nodes. Keep a list of offers, each a node and
+# the length of some path to it. Take the lowest offer. If its node has no distance yet, this is its
+# distance, and it makes an offer to each neighbour. That is right because extending a path never
+# shortens it, so no later offer can be lower. The argument holds for a sum and for a maximum alike.
+#
+# ## Six nodes by hand
 
 # %%
-graph = vg.build_graph(vg.sample_clip(1))
-source, target = graph.node_at(0, 15, 20), graph.node_at(0, 58, 160)
-figure, axes = plt.subplots(1, 2, figsize=(10, 3.4), layout="constrained")
-for ax, metric in zip(axes, ("geodesic", "minimax"), strict=True):
-    vg.plot.distance_field(graph, source, target, metric=metric, ax=ax)
+edges = [(0, 1), (1, 2), (3, 4), (4, 5), (0, 3), (1, 4), (2, 5)]
+ladder = vg.VideoGraph.from_edges(edges, distance=[1, 6, 2, 4, 2, 5, 2])
+vg.plot.graph(ladder, ax=plt.subplots(figsize=(4, 2.3))[1])
 plt.show()
 
 # %% [markdown]
-# ## Exercise
+# Start at node 0, with sums. It offers 1 to node 1, and 2 to node 3. Node 1 takes its offer, and
+# offers 7 to node 2 and 6 to node 4. Node 3 takes 2, and offers node 4 a better 4. Node 4 takes
+# that, and offers 8 to node 5. Last, node 2 takes 7 and node 5 takes 8.
 #
-# Which of the two distances from `source` to `target` changes more when the graph has 1,600
-# superpixels instead of 100? Guess, then measure.
+# With maxima, the long way round wins: 0–3–4–5–2 never climbs above 4.
+#
+# | Node | 0 | 1 | 2 | 3 | 4 | 5 |
+# |---|---|---|---|---|---|---|
+# | Geodesic distance from 0 | 0 | 1 | 7 | 2 | 4 | 8 |
+# | Minimax distance from 0 | 0 | 1 | 4 | 2 | 2 | 4 |
+#
+# ## In code
+#
+# A *heap* is a list that gives up its lowest item quickly. The argument `extend` is `add` or `max`.
+
+
+# %%
+def dijkstra(graph, source, extend):
+    neighbours = [[] for _ in range(graph.n_nodes)]
+    for (u, v), length in zip(graph.edges, graph.edge_values("distance"), strict=True):
+        neighbours[u].append((v, length))
+        neighbours[v].append((u, length))
+    distance, offers = np.full(graph.n_nodes, np.inf), [(0, source)]
+    while offers:
+        offer, u = heapq.heappop(offers)
+        if distance[u] == np.inf:
+            distance[u] = offer
+            for v, length in neighbours[u]:
+                heapq.heappush(offers, (extend(offer, length), v))
+    return distance
+
+
+for metric, extend in (("geodesic", add), ("minimax", max)):
+    print(metric, dijkstra(ladder, 0, extend))
+    assert np.allclose(dijkstra(ladder, 0, extend), vg.distances_from(ladder, 0, metric=metric))
+
+# %% [markdown]
+# ## On video
+#
+# Now an edge's length is `boundary`: the strength, from 0 to 1, of the contour between its two
+# superpixels. We start at the star, on the lawn, and the white line is a best path to the shirt.
+# Geodesic distance grows with every contour crossed. Minimax distance is low over the lawn, and
+# nearly one high value over the wall, the post and the shirt: beyond the first strong contour, a
+# second costs nothing.
+
+# %%
+graph = vg.build_graph(video[:2], n_superpixels=300)
+_, height, width = graph.shape
+lawn = graph.node_at(0, y=0.65 * height, x=0.9 * width)
+shirt = graph.node_at(0, y=0.4 * height, x=0.3 * width)
+
+figure, axes = plt.subplots(1, 2, figsize=(9, 3), layout="constrained")
+for ax, metric in zip(axes, ("geodesic", "minimax"), strict=True):
+    vg.plot.distance_field(graph, lawn, shirt, weight="boundary", metric=metric, ax=ax)
+plt.show()
+
+# %% [markdown]
+# ## Where it fails
+#
+# A path is only as good as its lengths. The tortoise, at the lower right, has no contour, so in
+# both pictures it is as near as the lawn around it. Only its speed, in pixels a frame, gives it
+# away.
+
+# %%
+vg.plot.values(graph, "flow", ax=plt.subplots(figsize=(5, 3))[1]).set_title("speed")
+plt.show()
+
+# %% [markdown]
+# ## Exercises
+#
+# 1. One weak spot: the edge 1–2 of the ladder falls from 6 to 0.5. Predict both rows of the table,
+#    and check with `dijkstra` on a new graph.
+# 2. Take the nodes within a distance of 2.5 of each other as a group. With which of the two
+#    distances are you sure to get groups that do not overlap? Test the ladder: is there a node that
+#    is near to two others, which are not near each other?
+#    `vg.frame_distances(ladder, 0, metric=...)` gives the matrix of all distances.
+# 3. Every border between superpixels lies on some contour, however faint. Build the graph with 100
+#    superpixels, and with 1,600. Predict whether the mean geodesic distance from the star grows
+#    sixteenfold, fourfold, or less than twofold. Measure it with
+#    `vg.distances_from(graph, node, weight="boundary", kind="spatial")`, which is infinite for
+#    other frames.

@@ -156,7 +156,7 @@ def dendrogram(result: Segmentation, n_leaves: int = 30, *, ax: Axes | None = No
     heights = np.concatenate([[0], links[:, 2], [1.05 * links[-1, 2]]])
     level = heights[len(links) + 1 - result.n_segments :][:2].mean()
     ax = axes_or_new(ax)
-    hierarchy.dendrogram(links, n_leaves, "lastp", level, ax=ax, leaf_font_size=7, leaf_rotation=90)
+    hierarchy.dendrogram(links, n_leaves, "lastp", level, ax=ax, leaf_font_size=8, leaf_rotation=90)
     ax.axhline(level, color="black", linestyle=":")
     ax.set(xlabel="node, or (number of nodes)", ylabel="merge cost")
     return ax

@@ -20,6 +20,7 @@ from vidgraph.viz.figures import axes_or_new, color_bar, show_picture
 from vidgraph.viz.frames import node_scalars
 
 _MOST_NUMBERED_NODES, _MOST_NUMBERED_EDGES = 40, 15
+_LIME = 3  # An entry of the palette.
 
 
 def node_positions(graph: VideoGraph) -> np.ndarray:
@@ -28,7 +29,12 @@ def node_positions(graph: VideoGraph) -> np.ndarray:
         return centroids(graph)
     import networkx
 
-    layout = networkx.kamada_kawai_layout(graph.to_networkx(), weight=None)
+    network = graph.to_networkx()
+    # From a circle alone the edges often stay crossed. The Laplacian's eigenvectors untangle them,
+    # but may put two nodes in one place.
+    circle, spectral = networkx.circular_layout(network), networkx.spectral_layout(network, None)
+    start = {node: spectral[node] + 0.05 * circle[node] for node in network}
+    layout = networkx.kamada_kawai_layout(network, pos=start, weight=None)
     place = np.array([layout[node] for node in range(graph.n_nodes)])
     # Lay the long axis level, and put node 0 at the top left.
     place = place @ np.linalg.eigh(place.T @ place)[1][:, ::-1]
@@ -72,6 +78,7 @@ def graph(
         ax.set(xticks=[], yticks=[])
         ax.yaxis.set_inverted(True)
         ax.margins(0.2)
+        ax.update_datalim(place.mean(axis=0) + 0.2 * np.ptp(place) * np.array([[-1], [1]]))
     here = np.isin(graph.edges_of(kind)[:, 0], shown)
     pairs, small = graph.edges_of(kind)[here], len(shown) <= _MOST_NUMBERED_NODES
     lines = LineCollection(list(place[pairs]), linewidths=2 if small else 1, cmap="plasma")
@@ -139,7 +146,7 @@ def temporal_edges(graph: VideoGraph, nodes: ArrayLike, *, ax: Axes | None = Non
     ids[sources] = ids[pairs[np.isin(pairs[:, 0], sources), 1]] = 1
     own = ids * (np.arange(graph.n_nodes) + 1)
     pictures = [
-        overlay(frame_picture(graph, s), graph.paint(own, s), graph.paint(ids, s))
+        overlay(frame_picture(graph, s), graph.paint(own, s), graph.paint(_LIME * ids, s))
         for s in (t, t + 1)
     ]
     ax = show_picture(ax, graph.pixels, np.hstack(pictures), f"frames {t} and {t + 1}")

@@ -1,0 +1,121 @@
+# %% [markdown]
+# # 7. Spectral cuts
+#
+# Merging decides from the bottom up, one border at a time. **Can we look at the whole graph at
+# once, and find where it falls apart?**
+
+# %%
+import matplotlib.pyplot as plt
+import networkx as nx
+import numpy as np
+
+import vidgraph as vg
+
+video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
+
+# %% [markdown]
+# ## The mathematics
+#
+# Let $W$ be the symmetric matrix of affinities $w_{ij}$, which are high for like neighbours and 0
+# where there is no edge. A node's *degree* $d_i$ is its row's sum, and $D$ is the diagonal matrix
+# of degrees. Split the nodes into sets $A$ and $B$. The *cut* is the total affinity between them,
+# and a set's *volume* is its total degree. The smallest cut tends to snip off one node, so Shi and
+# Malik (2000) minimise the *normalised cut*:
+#
+# $$\mathrm{Ncut} = \frac{\mathrm{cut}}{\mathrm{vol}(A)} + \frac{\mathrm{cut}}{\mathrm{vol}(B)}.$$
+#
+# The *Laplacian* $L = D - W$ measures how much a vector $y$, with a number for each node, changes
+# along the edges:
+#
+# $$y^T L y = \sum_{i < j} w_{ij} (y_i - y_j)^2.$$
+#
+# Put $y_i = 1 / \mathrm{vol}(A)$ on $A$, and $y_i = -1 / \mathrm{vol}(B)$ on $B$. Then
+# $\sum_i d_i y_i = 0$, and the ratio $y^T L y \, / \, y^T D y$ is exactly Ncut. Trying every split
+# takes too long, so *relax*: allow any real $y$ with that zero sum. The ratio is then least at an
+# eigenvector of
+#
+# $$L y = \lambda D y.$$
+#
+# The smallest eigenvalue is 0, with a constant $y$, which the zero sum rules out. So we take the
+# second, and split by its signs. Its eigenvalue $\lambda_2$ is a lower bound on every Ncut.
+#
+# ## Six nodes by hand
+
+# %%
+edges = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)]
+triangles = vg.VideoGraph.from_edges(edges, affinity=np.ones(7))
+vg.plot.graph(triangles, edges="affinity", ax=plt.subplots(figsize=(4, 2.3))[1])
+plt.show()
+
+# %% [markdown]
+# Each triangle has the volume 2 + 2 + 3 = 7, so cutting the bridge gives an Ncut of 2/7, or 0.286.
+# By symmetry, try $y = (1, 1, b, -b, -1, -1)$. Row 0 of the equation says $1 - b = 2 \lambda$, and
+# row 2 says $4b - 2 = 3 \lambda b$. So $6 \lambda^2 - 11 \lambda + 2 = 0$, which gives
+# $\lambda = 0.205$ and $b = 0.591$. The signs part the triangles.
+#
+# ## In code
+#
+# With $u = D^{1/2} y$ the problem is an ordinary symmetric one, for the *normalised Laplacian*
+# $D^{-1/2} L D^{-1/2}$.
+
+
+# %%
+def spectrum(graph):
+    """Return the eigenvalues in rising order, and their vectors y as columns."""
+    w = graph.to_scipy("affinity").toarray()
+    degree = w.sum(axis=1)
+    laplacian = np.diag(degree) - w
+    scale = degree**-0.5
+    values, u = np.linalg.eigh(scale[:, None] * laplacian * scale)
+    return values, scale[:, None] * u
+
+
+values, y = spectrum(triangles)
+print(values[1].round(3), (y[:, 1] / y[0, 1]).round(3))
+
+theirs = vg.spectral_embedding(6, edges, np.ones(7), loops=0)  # It leaves out the eigenvalue 0.
+assert np.allclose(values[1:], theirs.eigenvalues)
+
+# %% [markdown]
+# A graph in $k$ separate pieces has the eigenvalue 0 exactly $k$ times. So $k$ loosely tied groups
+# give $k$ small eigenvalues and then a gap, as these three do. To find the groups, take the first
+# $k$ eigenvectors as coordinates of the nodes, and cluster those points with k-means.
+
+# %%
+ring_edges = list(nx.ring_of_cliques(3, 5).edges)
+ring = vg.VideoGraph.from_edges(ring_edges, affinity=np.ones(len(ring_edges)))
+figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
+vg.plot.graph(ring, edges=None, nodes=vg.segment(ring, "spectral", n_segments=3), ax=axes[0])
+vg.plot.eigengap(spectrum(ring)[0], ax=axes[1])
+plt.show()
+
+# %% [markdown]
+# ## On video
+#
+# Here are the first three eigenvectors after the constant one, with red high and blue low. Each is
+# nearly flat over large regions, and jumps at their outlines.
+
+# %%
+graph = vg.build_graph(video, n_superpixels=200)
+result = vg.segment(graph, "spectral", n_segments=6)
+figure, axes = plt.subplots(1, 4, figsize=(11, 2.2), layout="constrained")
+vg.plot.eigenvectors(result, count=3, axes=axes[:3])
+vg.plot.segments(result, ax=axes[3]).set_title("6 segments", fontsize=10)
+plt.show()
+
+# %% [markdown]
+# ## Where it fails
+#
+# The clip has six things, but these six segments are not them. The wall is in two halves, and the
+# tortoise is lost in the lawn. Ncut finds groups that are weakly tied to the rest, and those need
+# not be objects.
+#
+# ## Exercises
+#
+# 1. Work out the Ncut that snips node 0 off the triangles. Then write `ncut(graph, inside)`, for a
+#    boolean array `inside`, and try every split. Is the bridge the best, and does $\lambda_2$ bound
+#    them all?
+# 2. Predict the two smallest eigenvalues when the bridge's affinity is 0. What happens to
+#    $\lambda_2$ as that affinity grows through 0.01 and 0.1 to 1?
+# 3. Hang a seventh node on node 5, by an edge of affinity 0.5. Which edge is now the smallest cut?
+#    Predict whether the second eigenvector cuts that edge or the bridge.

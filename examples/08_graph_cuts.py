@@ -1,0 +1,119 @@
+# %% [markdown]
+# # 8. Graph cuts and the Potts model
+#
+# Suppose that each node has an opinion about its label, and that some opinions are wrong. **How can
+# neighbours correct each other, without blurring the real borders?**
+
+# %%
+import matplotlib.pyplot as plt
+import networkx as nx
+import numpy as np
+
+import vidgraph as vg
+
+video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
+
+# %% [markdown]
+# ## The mathematics
+#
+# Node $i$ pays $c_i(x_i)$ for taking the label $x_i$. An edge pays its weight $w_{ij} \ge 0$ if its
+# ends differ. We want the labels of least *Potts energy*:
+#
+# $$E(x) = \sum_i c_i(x_i) + \sum_{ij \,:\, x_i \ne x_j} w_{ij}.$$
+#
+# With two labels the best of all $2^n$ labellings can be found quickly. Add two nodes: a *source*,
+# which stands for label 0, and a *sink*, for label 1. Link node $i$ to the source with the weight
+# $c_i(1)$, and to the sink with $c_i(0)$. A *cut* removes links until no path joins source and
+# sink, and each node takes the label of the one that it still hangs on. A node with label 1 has
+# lost its link to the source, and so pays $c_i(1)$. The cut's total weight is therefore $E(x)$, and
+# *maximum-flow* algorithms find the minimum cut exactly.
+#
+# ## Six nodes by hand
+#
+# Take a chain whose five edges weigh 2, 2, 2, 1 and 2.
+#
+# | Node | 0 | 1 | 2 | 3 | 4 | 5 |
+# |---|---|---|---|---|---|---|
+# | Cost of label 0 | 0 | 1 | 3 | 0 | 4 | 6 |
+# | Cost of label 1 | 4 | 3 | 2 | 3 | 1 | 0 |
+#
+# Alone, the nodes would choose 0, 0, 1, 0, 1, 1. They would pay 4, and the edges 2 + 2 + 1, which
+# makes 9. If node 2 gives in, it pays 1 more and saves 4, so the energy is 6.
+#
+# In the figure, each node's lower cost is taken off both its links, which changes every cut alike.
+# That leaves one link, weighing the difference of its two costs: node 0 has 4 − 0 to the source.
+# The dashed cut weighs 1 + 1, and with the 4 taken off that is 6.
+
+# %%
+costs = np.array([[0, 4], [1, 3], [3, 2], [0, 3], [4, 1], [6, 0]])
+edges, weights = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5)], [2, 2, 2, 1, 2]
+vg.plot.cut_network(costs, edges, weights, ax=plt.subplots(figsize=(6.5, 4))[1])
+plt.show()
+
+# %% [markdown]
+# ## In code
+
+
+# %%
+def graph_cut(costs, edges, weights):
+    """Return the two-label optimum, and its energy."""
+    network = nx.Graph()
+    for node, (cost_of_0, cost_of_1) in enumerate(costs):
+        network.add_edge("source", node, capacity=cost_of_1)
+        network.add_edge(node, "sink", capacity=cost_of_0)
+    for (u, v), weight in zip(edges, weights, strict=True):
+        network.add_edge(u, v, capacity=weight)
+    energy, (_, with_sink) = nx.minimum_cut(network, "source", "sink")
+    return [int(node in with_sink) for node in range(len(costs))], energy
+
+
+labels, energy = graph_cut(costs, edges, weights)
+print(labels, energy)
+theirs = vg.minimize_potts(costs, edges, weights)
+assert labels == theirs.labels.tolist() and energy == theirs.energies[-1]
+
+# %% [markdown]
+# With more labels no fast exact method is known. An *expansion move* picks one label, and asks
+# every node: keep yours, or take this one? That is a choice of two again, so one cut finds the best
+# such move. `minimize_potts` repeats moves until none helps.
+#
+# ## On video
+#
+# What moves? Let "still" cost a node its speed, and "moving" a flat 1, so that alone it says
+# "moving" above one pixel a frame. The flow spills over outlines, and the left picture includes
+# pieces of the wall. On the right, each edge weighs 30 times its affinity. That pulls those pieces
+# back to the rest of the wall, and leaves the walker and the ball.
+
+# %%
+graph = vg.build_graph(video[:5], n_superpixels=200, flow="dis-fine")
+speed = np.linalg.norm(graph.node_values("flow"), axis=1)
+opinions = np.column_stack([speed, np.ones(graph.n_nodes)])
+
+
+def moving(strength):
+    found = vg.minimize_potts(opinions, graph.edges, strength * graph.edge_values("affinity"))
+    return vg.Segmentation(graph, found.labels, background=0)
+
+
+figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
+for ax, strength in zip(axes, (0, 30), strict=True):
+    vg.plot.segments(moving(strength), ax=ax).set_title(f"strength {strength}")
+plt.show()
+
+# %% [markdown]
+# ## Where it fails
+#
+# The energy charges for every border, so it likes to remove things. The tortoise has no contour,
+# which makes its border dear. It is at the lower right of the left picture, and gone from the right
+# one, although its motion is real.
+#
+# ## Exercises
+#
+# 1. Multiply all five weights of the chain by a factor. Below which factor does node 2 keep its own
+#    opinion? Above which do all six nodes take one label, and which label? Predict, and check with
+#    `graph_cut`.
+# 2. Write `potts_energy(costs, edges, weights, labels)`, and try all 64 labellings of the chain.
+#    `np.ndindex(*[2] * 6)` lists them. Is the optimum unique?
+# 3. Add a third label, 2, that is free for nodes 2 and 3, and costs the others 9. Start from the
+#    two-label optimum. Does it pay for either node alone to take it? For both? Predict, and check
+#    with `potts_energy` and `vg.minimize_potts`.

@@ -1,0 +1,51 @@
+# %% [markdown]
+# # Solutions 3. Spanning trees and Felzenszwalb's rule
+#
+# The code carries on from the end of the lesson, on its own clip.
+#
+# ## 1. Other constants
+#
+# With $k = 3$ only 0–1 and 3–4 are joined, since a lone node now accepts no edge above 3. With
+# $k = 8$ the edge 0–3 meets its limits of 5 and 6, and 2–5 is joined. Then 4–5, of length 6, meets
+# 4.5 + 2 and 5 + 4, so one region is left.
+
+# %%
+for k, expected in ((3, [1, 1, 2, 3, 3, 4]), (8, [1, 1, 1, 1, 1, 1])):
+    labels = vg.Segmentation(ladder, felzenszwalb(ladder, k)[0]).labels
+    print(k, labels)
+    assert labels.tolist() == expected
+
+# %% [markdown]
+# ## 2. The tree
+#
+# It has the five shortest edges, since they close no cycle: 1 + 2 + 4.5 + 5 + 6 = 18.5.
+
+# %%
+kept = felzenszwalb(ladder, np.inf)[1]
+print(ladder.edges[kept].tolist())
+assert ladder.edge_values("distance")[kept].sum() == 18.5
+
+# %% [markdown]
+# ## 3. Minimax paths lie in the tree
+#
+# Kruskal's algorithm drops an edge only when its ends are already linked by edges that are no
+# longer. So any path can replace its dropped edges by detours, and climb no higher.
+
+# %%
+kept = felzenszwalb(graph, np.inf)[1]
+tree = vg.VideoGraph.from_edges(graph.edges[kept], distance=graph.edge_values("distance")[kept])
+print(f"{tree.n_edges:,} of {graph.n_edges:,} edges")
+assert np.allclose(*(vg.distances_from(g, 0, metric="minimax") for g in (tree, graph)))
+
+# %% [markdown]
+# ## The lesson's claims
+
+# %%
+assert ours.labels.tolist() == [1, 1, 2, 3, 3, 2]
+shadow, lawn = graph.node_at(0, 130, 45), graph.node_at(0, 100, 20)
+assert (
+    single.labels[shadow] == single.labels[lawn] and by_rule.labels[shadow] != by_rule.labels[lawn]
+)
+typical = [np.median(np.bincount(result.labels)[1:]) for result in (single, by_rule)]
+assert typical[0] < 8 and typical[0] < typical[1]
+assert leaky.n_segments == 1
