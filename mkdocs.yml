@@ -36,6 +36,7 @@ nav:
       - methods/msp-mrf.md
   - Guide:
       - graph.md
+      - explorer.md
       - cuts.md
       - objects.md
       - cli.md

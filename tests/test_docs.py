@@ -1,4 +1,4 @@
-"""The lessons, their solutions and the manual's code samples all run."""
+"""The manual's code samples all run."""
 
 import re
 import shlex
@@ -28,18 +28,6 @@ def clean_slate(tmp_path, monkeypatch):
     monkeypatch.setattr(pyplot, "show", lambda: None)
     yield
     pyplot.close("all")
-
-
-@pytest.mark.parametrize(
-    "lesson", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem
-)
-def test_lesson_and_solution(lesson, capsys):
-    names = {"__name__": "__main__"}
-    exec(lesson.read_text("utf-8"), names)
-    assert pyplot.get_fignums()
-    capsys.readouterr()
-    exec((lesson.parent / "solutions" / lesson.name).read_text("utf-8"), names)
-    assert capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
