@@ -1,6 +1,13 @@
-"""Potts energy minimisation by graph cuts (Boykov, Veksler and Zabih 2001).
+"""Potts energy minimisation by graph cuts.
 
-E(labels) = sum of costs[i, labels[i]]  +  sum of weights[e] over edges whose ends differ
+    E(labels) = sum of costs[i, labels[i]]  +  sum of weights[e] over edges whose ends differ
+
+With three labels or more this is NP-hard. But the best expansion (any nodes may take one label)
+or swap (two labels may trade nodes) is one minimum cut, so such moves are made until none helps.
+
+References
+----------
+Boykov, Veksler and Zabih, "Fast approximate energy minimization via graph cuts", PAMI 23(11), 2001.
 """
 
 from collections.abc import Iterator
@@ -29,6 +36,11 @@ class PottsResult:
         Columns of the costs, from 0.
     energies : (n_sweeps + 1,) ndarray
         At the start and after each sweep over the labels. It never rises.
+
+    Examples
+    --------
+    >>> minimize_potts([[0, 5], [2, 1], [0, 5]], [(0, 1), (1, 2)]).energies.tolist()
+    [3.0, 2.0]
     """
 
     labels: np.ndarray
@@ -43,6 +55,7 @@ def minimize_potts(
     moves: str = "expansion",
     solver: str = "maxflow",
     max_sweeps: int = 100,
+    start: ArrayLike | None = None,
 ) -> PottsResult:
     """Label a graph so that nodes are cheap and heavy edges are not cut.
 
@@ -60,10 +73,17 @@ def minimize_potts(
     solver : {"maxflow", "gco"}
         PyMaxflow, or pyGCO from the ``gco`` extra.
     max_sweeps : int
+    start : (n_nodes,) array_like of int, optional
+        The labels to improve; by default each node's cheapest.
 
     Returns
     -------
     PottsResult
+
+    References
+    ----------
+    Boykov, Veksler and Zabih, "Fast approximate energy minimization via graph cuts", PAMI 23(11),
+    2001.
 
     Examples
     --------
@@ -85,17 +105,21 @@ def minimize_potts(
         unary = table.data[table.col == labels[table.row]].sum()
         return float(unary + prices[labels[pairs[:, 0]] != labels[pairs[:, 1]]].sum())
 
+    # A label dearer than the cheapest by more than the pull of all a node's edges is never chosen.
     cheapest = best_rows(table.row, -table.data)
+    extra = table.data - table.data[cheapest][table.row]
+    graph = adjacency(n_nodes, pairs, prices)
+    pull = graph.sum(axis=1)
     labels = table.col[cheapest].astype(np.int32)
+    if start is not None:
+        held = _starting_entries(start, table) & (extra <= pull[table.row])
+        labels[table.row[held]] = table.col[held]
     energies = [energy(labels)]
     if len(pairs) and table.shape[1] > 1:
-        # A label dearer than the cheapest by more than all of a node's edges is never chosen.
-        # What is left is rounded onto whole numbers, so the costs' unit cannot matter.
-        graph = adjacency(n_nodes, pairs, prices)
-        pull = graph.sum(axis=1)
+        # Everything is rounded onto whole numbers, so the costs' unit cannot matter.
         sweeps, largest = _SOLVERS[solver]
         unit = max(np.median(prices) / 2**30, pull.max() / largest)
-        extra = np.round((table.data - table.data[cheapest][table.row]) / unit)
+        extra = np.round(extra / unit)
         useful = extra <= np.round(pull / unit)[table.row]
         graph.data = np.round(graph.data / unit)
         rounded = sparse.coo_array(
@@ -107,6 +131,14 @@ def minimize_potts(
             labels = found.copy()
             energies.append(energy(labels))
     return PottsResult(labels, np.array(energies))
+
+
+def _starting_entries(start: ArrayLike, table: sparse.coo_array) -> np.ndarray:
+    """Mark the entry of the costs that `start` picks for each node."""
+    labels, n_nodes = np.asarray(start), table.shape[0]
+    if labels.shape != (n_nodes,) or (held := table.col == labels[table.row]).sum() < n_nodes:
+        raise InputError(f"start needs, for each of {n_nodes} nodes, a label that it may take")
+    return held
 
 
 def allowed_costs(costs: ArrayLike | sparse.sparray) -> sparse.coo_array:

@@ -1,4 +1,12 @@
-"""Expansion and swap moves, each solved exactly by one minimum cut."""
+"""Expansion and swap moves, each solved exactly by one minimum cut.
+
+A move gives each of some nodes a choice of two labels. Its energy is a price for each node that
+takes the new label, plus a capacity for each pair that chooses differently: that is a cut.
+
+References
+----------
+Boykov, Veksler and Zabih, "Fast approximate energy minimization via graph cuts", PAMI 23(11), 2001.
+"""
 
 from collections.abc import Iterator
 
@@ -18,7 +26,8 @@ def sweeps(
         (by_label.indices[low:high].astype(np.int32), by_label.data[low:high])
         for low, high in zip(by_label.indptr[:-1], by_label.indptr[1:], strict=True)
     ]
-    paid = np.zeros(len(labels))  # Every node starts at its cheapest label.
+    paid, held = np.zeros(len(labels)), costs.col == labels[costs.row]
+    paid[costs.row[held]] = costs.data[held]
     network = graph.indptr.astype(np.int32), graph.indices.astype(np.int32), graph.data
 
     def move(
@@ -73,7 +82,8 @@ def move_network(
                 net[i] += weight * (int(fixed == stay[i]) - int(fixed == label))
                 continue
             if stay[i] != stay[j]:
-                # The edge is cut unless both take the label: half a reward each, and half a tie.
+                # The edge is cut unless both take the label: that is half its weight off each
+                # one's price, and half its weight again if they choose differently.
                 weight /= 2
                 net[i] -= weight
             if i < j:

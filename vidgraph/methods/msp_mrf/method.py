@@ -27,9 +27,8 @@ from vidgraph.support.errors import InputError
 from vidgraph.video.masks import as_labels
 from vidgraph.video.pixels import resize_labels
 
-STEPS = ("labels", "tracks")
+STEPS = ("tracks",)
 EDGES_PER_NODE = 2  # What passes by default.
-MOST_EDGES_PER_NODE = 15  # Where the search over the threshold stops; denser problems are slow.
 HYBRID_ABOVE = 300  # segments
 
 
@@ -61,10 +60,7 @@ class MSPMRF(Method):
         For counts above `n_labels` (by default 300), use no edges: each node takes its leading
         label at a finer level of the data term.
     as_published : sequence of str
-        Steps to do as in the paper: "labels" (any node may take any label) and "tracks"
-        (trajectories join all pairs of frames).
-    max_sweeps : int
-        Of expansion moves over all labels.
+        Steps to do as in the paper: "tracks" (trajectories join all pairs of frames).
     solver : {"maxflow", "gco"}
 
     References
@@ -81,7 +77,7 @@ class MSPMRF(Method):
     """
 
     registered_name: ClassVar[str] = "msp-mrf"
-    graph_options: ClassVar = {"n_superpixels": 100}  # Section 4.2.
+    graph_options: ClassVar = {"n_superpixels": 100, "flow": "dis"}  # Section 4.2.
 
     data: Any = field(default="gbh", repr=False)
     n_labels: int | None = None
@@ -90,7 +86,6 @@ class MSPMRF(Method):
     smoothness: float = 1.0
     hybrid: bool = False
     as_published: Sequence[str] = ()
-    max_sweeps: int = 3
     solver: str = "maxflow"
     data_name: str = field(init=False, default="")
 
@@ -107,7 +102,6 @@ class MSPMRF(Method):
                 raise InputError("n_labels and threshold together fix the count; drop n_segments")
         check_number("smoothness", self.smoothness)
         check_flag("hybrid", self.hybrid)
-        check_count("max_sweeps", self.max_sweeps)
         check_choice("solver", self.solver, ("maxflow", "gco"))
 
     def segment(self, graph: VideoGraph) -> Segmentation:
@@ -204,8 +198,8 @@ class _Levels:
         def run(minus_log_edges: float) -> Segmentation:
             return self._solve(likelihood, self._passing(round(exp(-minus_log_edges)) - 1))
 
-        most = min(len(self.psi.pairs), MOST_EDGES_PER_NODE * self.graph.n_nodes) + 1
-        return nearest_count(run, count, -log(self.graph.n_nodes), -log(most), 0)
+        densest = -log(len(self.psi.pairs) + 1)
+        return nearest_count(run, count, -log(self.graph.n_nodes), densest, 0)
 
     def _passing(self, n_edges: int) -> float:
         """Return the threshold that the strongest `n_edges` pass."""
@@ -231,14 +225,7 @@ class _Levels:
 
     def _solve(self, likelihood: sparse.csr_array, threshold: float) -> Segmentation:
         method, psi = self.method, edge_potentials(self.psi, threshold)
-        found = infer(
-            likelihood,
-            psi,
-            smoothness=method.smoothness,
-            any_label="labels" in method.as_published,
-            max_sweeps=method.max_sweeps,
-            solver=method.solver,
-        )
+        found = infer(likelihood, psi, smoothness=method.smoothness, solver=method.solver)
         details = {
             "threshold": threshold,
             "n_edges": len(psi.pairs),

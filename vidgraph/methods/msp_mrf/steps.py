@@ -10,11 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from vidgraph.algorithms.edges import adjacency
+from vidgraph.algorithms.edges import adjacency, components
 from vidgraph.algorithms.grouping import count_pairs
 from vidgraph.algorithms.potts import PottsResult, minimize_potts
+from vidgraph.algorithms.regions import Regions, table
 from vidgraph.segmenters.terms import Term, mean_term
-from vidgraph.support import limits
+
+TOLERANCE = 1e-3  # Inference ends when a round lowers the energy by less than this share.
 
 
 def label_likelihood(nodes: np.ndarray, labels: np.ndarray) -> sparse.csr_array:
@@ -36,20 +38,12 @@ def label_likelihood(nodes: np.ndarray, labels: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((h / total[node], (node, column)))
 
 
-def node_potentials(likelihood: sparse.csr_array, allowed: sparse.csr_array) -> sparse.csr_array:
-    """Equation 6: return phi = -h, plus a constant 1, for the labels that each node may take."""
-    costs = 2.0 * allowed - likelihood  # Shifted, because a sparse sum drops zeros.
-    costs.data -= 1
-    return costs
-
-
-def nearby_labels(likelihood: sparse.csr_array, edges: np.ndarray) -> sparse.csr_array:
-    """Allow each node the labels in it, and the leading label of each node that it is joined to."""
-    n = likelihood.shape[0]
-    leading = sparse.csr_array(
-        (np.ones(n), (np.arange(n), likelihood.argmax(axis=1).ravel())), likelihood.shape
-    )
-    return (likelihood + adjacency(n, edges) @ leading) > 0
+def node_potentials(h: sparse.csr_array, allowed: sparse.csr_array) -> sparse.csr_array:
+    """Equation 6: return phi = -h, for the labels that each node is `allowed`; the rest unstored."""
+    shift = h.max() + 1  # A sparse sum would drop the zeros.
+    phi = shift * allowed - h
+    phi.data -= shift
+    return phi
 
 
 def mean_of_channels(n_nodes: int, channels: Sequence[Term]) -> Term:
@@ -68,19 +62,17 @@ def edge_potentials(psi: Term, threshold: float) -> Term:
 
 
 def infer(
-    likelihood: sparse.csr_array,
-    psi: Term,
-    *,
-    smoothness: float = 1.0,
-    any_label: bool = False,
-    max_sweeps: int = 3,
-    solver: str = "maxflow",
+    likelihood: sparse.csr_array, psi: Term, *, smoothness: float = 1.0, solver: str = "maxflow"
 ) -> PottsResult:
     """Equations 1-5: minimise ``E(Y) = sum of phi_i . p_i + sum of psi_ij : q_ij``.
 
     Equations 2-5 only say that p_i marks the one label of node i, and q_ij the one pair of labels
     of edge ij. An edge costs psi when its labels differ and else 0 (equations 9 and 14), so this
     is a Potts energy. The paper minimises it by FastPD, and we by expansion moves.
+
+    Any node may end with any label, but offering each label to the whole graph is slow. So a move
+    offers a label only where it is near, and the moves take turns: single nodes, then whole
+    connected pieces of one label. That carries a label across a piece in one step.
 
     Parameters
     ----------
@@ -90,10 +82,13 @@ def infer(
         From `edge_potentials`.
     smoothness : float
         A factor on psi; 1 in the paper.
-    any_label : bool
-        As in the paper; otherwise only `nearby_labels`, which keeps the moves small.
-    max_sweeps, solver
+    solver : str
         As for `minimize_potts`.
+
+    Returns
+    -------
+    PottsResult
+        Its energies, one per turn, are E plus 1 for each node, so that they are not negative.
 
     Examples
     --------
@@ -101,10 +96,34 @@ def infer(
     >>> infer(likelihood, Term(np.array([[0, 1], [1, 2]]), np.full(2, 0.5))).labels.tolist()
     [0, 0, 0]
     """
-    if any_label:
-        limits.check_dense(64 * likelihood.shape[0] * likelihood.shape[1], "lower n_labels")
-        allowed = sparse.csr_array(np.ones(likelihood.shape, bool))
-    else:
-        allowed = nearby_labels(likelihood, psi.pairs)
-    phi, prices = node_potentials(likelihood, allowed), smoothness * psi.affinity
-    return minimize_potts(phi, psi.pairs, prices, solver=solver, max_sweeps=max_sweeps)
+    n = likelihood.shape[0]
+    nodes = Regions(psi.pairs, table(size=np.ones(n)), table(psi=smoothness * psi.affinity))
+    found = _sweep(nodes, likelihood, likelihood.argmax(axis=1).ravel(), solver)
+    labels, energies = found.labels, [*(found.energies + n)]
+    while True:
+        before = energies[-1]
+        u, v = labels[psi.pairs].T
+        piece = components(n, psi.pairs[u == v])
+        first = np.unique(piece, return_index=True)[1]
+        pooled = (_indicator(piece, len(first)).T @ likelihood).tocsr()
+        coarse = _sweep(nodes.merged(piece), pooled, labels[first], solver)
+        fine = _sweep(nodes, likelihood, coarse.labels[piece], solver)
+        labels = fine.labels
+        for turn in (coarse, fine):  # The two sum the same terms, in another order.
+            energies.append(min(turn.energies[-1] + n, energies[-1]))
+        if before - energies[-1] <= TOLERANCE * abs(before):
+            return PottsResult(labels, np.array(energies))
+
+
+def _sweep(graph: Regions, h: sparse.csr_array, labels: np.ndarray, solver: str) -> PottsResult:
+    """Expand each label once, over the nodes that hold some of it, have it, or adjoin it."""
+    p = _indicator(labels, h.shape[1])
+    phi = node_potentials(h, (h + p + adjacency(len(graph), graph.pairs) @ p) > 0)
+    psi = graph.edges["psi"]
+    return minimize_potts(phi, graph.pairs, psi, solver=solver, max_sweeps=1, start=labels)
+
+
+def _indicator(labels: np.ndarray, n_labels: int) -> sparse.csr_array:
+    """Equations 2 and 4: return the rows p_i, each a single 1 at the label of node i."""
+    n = len(labels)
+    return sparse.csr_array((np.ones(n), (np.arange(n), labels)), (n, n_labels))
