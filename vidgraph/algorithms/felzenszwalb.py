@@ -1,9 +1,24 @@
-"""Felzenszwalb and Huttenlocher's merge rule, on edges that arrive sorted, a batch at a time."""
+"""Felzenszwalb and Huttenlocher's merge rule, on edges that arrive sorted, a batch at a time.
+
+Visit the edges by rising weight w, and join the regions A and B of an edge's ends when
+
+    w <= Int(A) + c / |A|   and   w <= Int(B) + c / |B|
+
+Int is a region's internal difference: the heaviest edge of its minimum spanning tree. As weights
+rise, that is simply the last edge that it took. The constant c lets small regions join freely.
+
+References
+----------
+Felzenszwalb and Huttenlocher, "Efficient graph-based image segmentation", IJCV 59(2), 2004.
+"""
 
 import numpy as np
 
 from vidgraph.algorithms.grouping import find, number_trees
 from vidgraph.support.jit import subroutine
+
+INSIDE, JOINED, REFUSED = 0, 1, 2  # What became of an edge; INSIDE was within a region already.
+_SIZE, _INTERNAL = 0, 1  # The columns of a region's state.
 
 
 class Forest:
@@ -12,18 +27,25 @@ class Forest:
     Parameters
     ----------
     sizes : (n,) ndarray
+
+    Examples
+    --------
+    >>> forest = Forest(np.ones(3))
+    >>> _ = forest.merge(np.array([[0, 1], [1, 2]]), np.array([0.5, 1.5]), constant=1)
+    >>> forest.labels().tolist()
+    [0, 0, 1]
     """
 
     def __init__(self, sizes: np.ndarray) -> None:
         self._parent = np.arange(len(sizes), dtype=np.int32)
         # Size and internal difference sit side by side, to share a cache line.
         self._state = np.zeros((len(sizes), 2), np.float32)
-        self._state[:, 0] = sizes
+        self._state[:, _SIZE] = sizes
 
     def merge(self, pairs: np.ndarray, weights: np.ndarray, constant: float) -> np.ndarray:
         """Join A and B when the weight is at most ``Int + constant / size`` of both.
 
-        Returns, for each edge: 0 if its ends were one region already, 1 if joined, 2 if refused.
+        Returns `INSIDE`, `JOINED` or `REFUSED` for each edge.
         """
         return self._run(pairs, weights, constant, 0.0)
 
@@ -42,9 +64,6 @@ class Forest:
         return number_trees(self._parent)
 
 
-JOINED, REFUSED = 1, 2
-
-
 @subroutine
 def _merge(
     parent: np.ndarray,
@@ -54,19 +73,23 @@ def _merge(
     constant: float,
     min_size: float,
 ) -> np.ndarray:
-    outcome = np.zeros(len(pairs), np.uint8)
+    """Apply the rule, or join if a region is under `min_size`."""
+    outcome = np.full(len(pairs), INSIDE, np.uint8)
     for e in range(len(pairs)):
         a, b = find(parent, pairs[e, 0]), find(parent, pairs[e, 1])
         if a == b:
             continue
-        if state[a, 0] < state[b, 0]:
+        if state[a, _SIZE] < state[b, _SIZE]:
             a, b = b, a
-        allowed = min(state[a, 1] + constant / state[a, 0], state[b, 1] + constant / state[b, 0])
-        if weights[e] <= allowed or state[b, 0] < min_size:
+        allowed = min(
+            state[a, _INTERNAL] + constant / state[a, _SIZE],
+            state[b, _INTERNAL] + constant / state[b, _SIZE],
+        )
+        if weights[e] <= allowed or state[b, _SIZE] < min_size:
             parent[b] = a
-            state[a, 0] += state[b, 0]
+            state[a, _SIZE] += state[b, _SIZE]
             if weights[e] <= allowed:
-                state[a, 1] = weights[e]
+                state[a, _INTERNAL] = weights[e]
             outcome[e] = JOINED
         else:
             outcome[e] = REFUSED

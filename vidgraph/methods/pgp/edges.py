@@ -48,6 +48,18 @@ def flow_edges(graph: VideoGraph) -> Candidates:
     return Candidates(graph.edges, location, linkage_weights(graph))
 
 
+def touching(graph: VideoGraph, diagonals: bool) -> np.ndarray:
+    """Return the pairs of nodes that share a border, or with `diagonals` also just a corner."""
+    sides, ids = graph.edges_of("spatial"), graph.pixels.node_map
+    if not diagonals:
+        return sides
+    lower, upper = (
+        np.append(ids[:, 1:, 1:], ids[:, 1:, :-1]),
+        np.append(ids[:, :-1, :-1], ids[:, :-1, 1:]),
+    )
+    return np.vstack([sides, group_pairs(lower, upper, graph.n_nodes)[0]])
+
+
 def window_edges(graph: VideoGraph) -> Candidates:
     """Join each node to those of the next frame that meet it, or a square round its centre.
 

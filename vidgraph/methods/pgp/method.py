@@ -16,13 +16,14 @@ from vidgraph.features.standard import centroids, sizes
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import find_pairs
 from vidgraph.methods.pgp.cues import CUES, geodesic
-from vidgraph.methods.pgp.edges import Candidates, flow_edges, plain_edges, window_edges
+from vidgraph.methods.pgp.edges import Candidates, flow_edges, plain_edges, touching, window_edges
 from vidgraph.methods.pgp.steps import Cue, Layout, Partition, partition
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, check_names
 from vidgraph.segmenters.terms import fold, main_distance, typical, weighted_distances
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 
+STEPS = ("window", "diagonals")
 # For the levels above PGP's own, which the paper lacks; see `merge_stages`.
 _SIZE_POWER, _PACE = 0.4, 0.3
 
@@ -52,9 +53,9 @@ class PGP(Method):
         Added to every edge's score. Higher gives more segments; 0 is the paper's rule.
     split : bool
         Split segments until each is one blob in every frame.
-    window : bool
-        Seek temporal neighbours in a window round each node, as the paper does, rather than
-        among the graph's temporal edges.
+    as_published : sequence of str
+        Steps to do as in the authors' code: "window" (temporal neighbours are sought in a window
+        round each node, with no flow) and "diagonals" (nodes that meet at a corner are one blob).
 
     References
     ----------
@@ -72,7 +73,7 @@ class PGP(Method):
     """
 
     registered_name: ClassVar[str] = "pgp"
-    graph_options: ClassVar = {"n_superpixels": 300, "superpixels": "ers"}
+    graph_options: ClassVar = {"n_superpixels": 300, "superpixels": "ers", "flow": "dis"}
 
     cues: Sequence[str] = ("intensity", "hue", "ab", "orientation")
     geodesic: bool | Mapping[str, Any] = False
@@ -80,7 +81,7 @@ class PGP(Method):
     fit: str = "least-squares"
     split: bool = True
     margin: float = 0.0
-    window: bool = False
+    as_published: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -90,13 +91,13 @@ class PGP(Method):
         check_choice("fit", self.fit, ("least-squares", "likelihood"))
         check_flag("split", self.split)
         check_number("margin", self.margin, -10, 10)
-        check_flag("window", self.window)
+        object.__setattr__(self, "as_published", check_names("step", self.as_published, STEPS))
 
     def segment(self, graph: VideoGraph) -> Segmentation:
         """Label the nodes of `graph`.
 
         ``details`` holds the ``fits`` (by cue, one per sub-volume), the ``pairs`` (the base edges,
-        unless `window` is on), the ``spanning_tree`` as rows of those, and each pair's ``score``;
+        unless "window" is on), the ``spanning_tree`` as rows of those, and each pair's ``score``;
         a tree edge is cut where that is 0 or more.
         """
         edges, cues, layout = self._evidence(graph)
@@ -122,14 +123,15 @@ class PGP(Method):
 
     def _evidence(self, graph: VideoGraph) -> tuple[Candidates, dict[str, Cue], Layout | None]:
         if graph.has_pixels:
-            edges = window_edges(graph) if self.window else flow_edges(graph)
+            window = "window" in self.as_published
+            edges = window_edges(graph) if window else flow_edges(graph)
             cues = {
                 name: graph.cached(
-                    ("pgp cue", name, self.window), partial(CUES[name], graph, edges.pairs)
+                    ("pgp cue", name, window), partial(CUES[name], graph, edges.pairs)
                 )
                 for name in self.cues
             }
-            layout = Layout(graph.edges_of("spatial"), centroids(graph))
+            layout = Layout(touching(graph, "diagonals" in self.as_published), centroids(graph))
         else:
             edges, cues, layout = plain_edges(graph), {"distance": Cue(main_distance(graph))}, None
         if (options := geodesic_options(self.geodesic)) is not None:

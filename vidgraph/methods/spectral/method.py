@@ -62,7 +62,7 @@ class Spectral(Method):
     """
 
     registered_name: ClassVar[str] = "spectral"
-    graph_options: ClassVar = {"n_superpixels": 300}
+    graph_options: ClassVar = {"n_superpixels": 300, "flow": "dis"}
 
     cues: Sequence[str] = AFFINITIES
     geodesic: bool | Mapping[str, Any] = False
