@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
 from typing import TypeVar
 
 from vidgraph.segmenters.contract import Segmenter
@@ -25,13 +26,7 @@ _registered: dict[str, Callable[..., Segmenter]] = {}
 
 
 def _installed() -> dict[str, EntryPoint]:
-    found = {
-        name: EntryPoint(name, f"vidgraph.methods.{target}", ENTRY_POINT_GROUP)
-        for name, target in _BUILT_IN.items()
-    }
-    for point in entry_points(group=ENTRY_POINT_GROUP):
-        found.setdefault(point.name, point)
-    return found
+    return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def register(name: str) -> Callable[[Factory], Factory]:
@@ -67,10 +62,14 @@ def list_methods() -> list[str]:
     >>> list_methods()[:3]
     ['agglomerative', 'pgp', 'spectral']
     """
-    return list(_installed() | _registered)
+    return list(dict.fromkeys([*_BUILT_IN, *_installed(), *_registered]))
 
 
 def method_class(name: str) -> Callable[..., Segmenter]:
     """Return the class of a named method."""
+    if name in _BUILT_IN:  # Looking through the installed packages is slow.
+        return resolve_name(f"vidgraph.methods.{_BUILT_IN[name]}")
+    if name in _registered:
+        return _registered[name]
     check_choice("method", name, list_methods())
-    return _registered.get(name) or _installed()[name].load()
+    return _installed()[name].load()
