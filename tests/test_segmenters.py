@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -12,10 +13,18 @@ from scipy import ndimage
 from skimage import data as photos
 
 import vidgraph as vg
+from vidgraph.algorithms.kmeans import kmeans
+from vidgraph.methods.pgp import method as pgp
+from vidgraph.methods.spectral import method as spectral
 from vidgraph.segmenters import registry
 
 METHODS = vg.list_methods()
 each_method = pytest.mark.parametrize("method", METHODS)
+
+
+@pytest.fixture
+def small_graph():
+    return vg.build_graph(vg.sample_clip(3, (40, 56)), 40)
 
 
 @each_method
@@ -24,9 +33,10 @@ def test_conformance(method):
     vg.check_segmenter(method, n_segments=3)
 
 
-@pytest.mark.parametrize("method", ["pgp", "spectral"])
-def test_conformance_with_the_geodesic_histogram(method):
+@pytest.mark.parametrize(("method", "steps"), [("pgp", pgp.STEPS), ("spectral", spectral.STEPS)])
+def test_conformance_with_the_geodesic_histogram(method, steps):
     vg.check_segmenter(method, hand_made=False, geodesic=True)
+    vg.check_segmenter(method, hand_made=False, geodesic=True, as_published=steps)
 
 
 def test_conformance_catches_broken_methods():
@@ -39,7 +49,32 @@ def test_conformance_catches_broken_methods():
             graph.set_edge_values("distance", np.zeros(graph.n_edges))
             return vg.Segmentation(graph, graph.frame)
 
-    for method, message in ((Fickle(), "second run"), (Meddler(), "left as it was")):
+    class AgainstItsTree:
+        def segment(self, graph):
+            labels = np.arange(graph.n_nodes) % 3
+            return vg.Segmentation(graph, labels, tree=vg.segment(graph).tree)
+
+    @dataclass
+    class Levels:
+        level: object
+
+        def segment(self, graph):
+            return vg.Segmentation(graph, graph.frame, recut=lambda k: self.level(graph, k))
+
+    def backwards(graph, k):
+        return vg.segment(graph, n_segments=7 - k)
+
+    def elsewhere(graph, k):
+        return vg.segment(graph.subgraph(), n_segments=k)
+
+    for method, message in (
+        (Fickle(), "second run"),
+        (Meddler(), "left as it was"),
+        (AgainstItsTree(), "a level of the tree"),
+        (Levels(lambda graph, k: Fickle().segment(graph)), "second cut"),
+        (Levels(backwards), "no finer"),
+        (Levels(elsewhere), "graph that was given"),
+    ):
         with pytest.raises(AssertionError, match=message):
             vg.check_segmenter(method)
 
@@ -50,6 +85,11 @@ def test_methods_find_the_objects_at_about_the_count(method, frames, truth):
     assert 32 <= result.n_segments <= 48
     assert 14 <= result.cut(20).n_segments <= 26
     assert vg.evaluate(result, truth)["acc"] > 80
+    # Position alone nearly passes that bar, but its borders do not follow the objects.
+    graph = result.graph
+    place = np.column_stack([graph.node_values("y"), graph.node_values("x")])
+    blind = vg.Segmentation(graph, kmeans(place, 40)[0])
+    assert vg.evaluate(result, truth)["br"] > vg.evaluate(blind, truth)["br"] + 5
 
 
 @each_method
@@ -78,6 +118,54 @@ def test_an_attribute_made_from_the_truth_helps(method, own_graph):
     assert helped > plain + 3
     with pytest.raises(vg.InputError, match="'orcale'.*oracle"):
         vg.segment(graph, method, attributes={"orcale": 1})
+
+
+@each_method
+def test_attributes_act_alike_in_any_unit_and_not_at_all_with_no_weight(method, small_graph):
+    graph = small_graph
+    values = graph.node_distance("y")[graph.base.mask("spatial")]
+
+    def labels(weight):
+        return vg.segment(graph, method, n_segments=8, attributes={"mine": weight}).labels
+
+    for role, given in (
+        ("distance", values),
+        ("affinity", 9 / (1 + values)),
+        ("signed", 4 - values),
+    ):
+        found = []
+        for unit in (2**-12, 2**12):
+            graph.set_edge_values("mine", unit * given, role=role, kind="spatial")
+            found.append(labels(3))
+        np.testing.assert_array_equal(*found)
+        assert not same_partition(found[0], labels(0))
+    np.testing.assert_array_equal(labels(0), vg.segment(graph, method, n_segments=8).labels)
+    with pytest.raises(vg.InputError, match=r"node attribute.*node_distance\('lab'\)"):
+        vg.segment(graph, method, attributes={"lab": 1})
+
+
+def test_the_rule_for_attributes_is_a_weighted_mean():
+    graph = vg.VideoGraph.from_edges([(0, 1), (1, 2)], affinity=[1, 0.5], mine=[0, 2])
+    graph.add_edge_set("far", [(0, 2), (0, 1)]).set("like", [2, 8], "affinity")
+    details = vg.segment(graph, "spectral", attributes={"mine": 3, "like": 2}).details
+    found = dict(zip(map(tuple, details["pairs"].tolist()), details["affinity"], strict=True))
+    assert found == pytest.approx({(0, 1): 1, (1, 2): (0.5 + 3 * np.exp(-2)) / 4, (0, 2): 0.25})
+    with pytest.raises(vg.InputError, match="named edge set"):
+        vg.segment(graph, "gbh", attributes={"like": 1})
+
+
+@pytest.mark.parametrize("data", ["leiden", "result", "volume"])
+def test_the_mrf_keeps_its_levels_with_any_data_term(small_graph, data, tmp_path):
+    other = vg.segment(small_graph, n_segments=12)
+    data = {"result": other, "volume": other.volume()}.get(data, data)
+    result = vg.MSPMRF(data=data, cues="color", threshold=0.8).segment(small_graph)
+    result.save(tmp_path / "r.h5")
+    for copy in (pickle.loads(pickle.dumps(result)), vg.load_result(tmp_path / "r.h5")):
+        np.testing.assert_array_equal(copy.cut(4).labels, result.cut(4).labels)
+
+
+def test_the_default_count_is_the_root_of_the_node_count(small_graph, graph):
+    assert [vg.segment(g).n_segments for g in (small_graph, graph)] == [10, 30]
 
 
 def test_labels_do_not_depend_on_order_process_or_threads(own_graph, clip_file, tmp_path):
@@ -263,6 +351,8 @@ def test_bad_parameters(graph, arguments, message):
 
 def test_compare_honours_or_refuses_each_parameter(graph):
     rows = vg.compare(graph, ["agglomerative", ("agglomerative", {"n_segments": 5})], 9).rows
+    assert [row["segments"] for row in rows] == [9, 5]
+    rows = vg.compare(graph, [vg.Agglomerative(), vg.Agglomerative(n_segments=5)], 9).rows
     assert [row["segments"] for row in rows] == [9, 5]
     with pytest.raises(vg.InputError, match="share one graph"):
         vg.compare(graph, [("agglomerative", {"contours": "gradient"})])

@@ -62,23 +62,25 @@ def _require(condition: object, rule: str) -> None:
 def _check(job: Job, graph: VideoGraph) -> None:
     before = _contents(graph)
     result = job.run(graph)
-    _require(result.graph is graph, "the result must be of the graph that was given")
+    levels = [result.cut(2), result.cut(5)] if result.can_cut else []
+    own = all(level.graph is graph for level in (result, *levels))
+    _require(own, "the result and its levels must be of the graph that was given")
     _require(before.items() <= _contents(graph).items(), "the graph must be left as it was")
-    consecutive = np.array_equal(np.unique(result.labels), np.arange(result.n_segments) + 1)
-    _require(consecutive, "labels must run from 1 with no gaps")
     _require(np.array_equal(job.run(graph).labels, result.labels), "a second run must agree")
-    if result.can_cut:
-        coarse, fine = result.cut(2), result.cut(5)
+    if levels:
+        coarse, fine = levels
         _require(np.array_equal(result.cut(2).labels, coarse.labels), "a second cut must agree")
-        if result.nested:
-            pairs = set(zip(fine.labels, coarse.labels, strict=True))
-            _require(len(pairs) == fine.n_segments, "levels that claim to nest must nest")
+        _require(coarse.n_segments <= fine.n_segments, "cut(2) must be no finer than cut(5)")
+    if result.tree is not None and result.background is None:
+        from_tree = result.cut(result.n_segments).labels
+        _require(np.array_equal(from_tree, result.labels), "the labels must be a level of the tree")
 
 
 def check_segmenter(method: str | Segmenter, *, hand_made: bool = True, **parameters: Any) -> None:
     """Run a method on awkward graphs, and raise AssertionError at the first broken rule.
 
-    A method must give consecutive labels, give them again, and leave the graph as it was.
+    A method must label the graph that it was given, leave it as it was, and give the same labels
+    again. Its levels must follow the count asked for, and its labels must be a level of its tree.
     The graphs include one node, no edges, separate components and all-zero distances.
 
     Parameters
@@ -89,6 +91,17 @@ def check_segmenter(method: str | Segmenter, *, hand_made: bool = True, **parame
         that needs pixels or node attributes.
     **parameters
         As for `segment`.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> class Meddler:
+    ...     def segment(self, graph):
+    ...         graph.set_edge_values("distance", np.zeros(graph.n_edges))
+    ...         return vg.Segmentation(graph, graph.frame)
+    >>> check_segmenter(Meddler())
+    Traceback (most recent call last):
+    AssertionError: Meddler() fails on a moving square: the graph must be left as it was
     """
     job = make_job(method, **parameters)
     for name, graph in _graphs(hand_made):
