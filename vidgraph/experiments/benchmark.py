@@ -1,8 +1,8 @@
 """The one runner that compares methods over a data set."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,15 @@ from vidgraph.evaluation.metrics import best_grouping
 from vidgraph.evaluation.precision_recall import Curve, segment_spans
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.segmenters.job import named_jobs
+from vidgraph.segmenters.job import Job, named_jobs
 from vidgraph.segmenters.registry import DEFAULT_METHOD
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, check_fixed_names, fixed_names, write_text
 from vidgraph.support.parallel import track
 from vidgraph.support.spreadsheets import column_order, markdown, write_csv
+from vidgraph.video.clip import read_video
+from vidgraph.video.pixels import resize_labels
 from vidgraph.viz import curves
 from vidgraph.viz.figures import new_figure, save_figure
 
@@ -41,6 +43,36 @@ class Oracle:
         return Segmentation(graph, np.arange(graph.n_nodes))
 
 
+@dataclass(frozen=True)
+class Sweep:
+    """Stands for a method whose levels in a benchmark are the `values` of one `parameter`.
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> by_threshold = Sweep(vg.MSPMRF(n_labels=100), "threshold", (0.9, 0.7))
+    >>> by_threshold.at(0.7).threshold
+    0.7
+    """
+
+    method: Any
+    parameter: str
+    values: Sequence[Any]
+
+    @property
+    def graph_options(self) -> dict[str, Any]:
+        """Those of the method."""
+        return getattr(self.method, "graph_options", {})
+
+    def at(self, value: Any) -> Any:
+        """Return the method with the parameter set to `value`."""
+        return replace(self.method, **{self.parameter: value})
+
+    def segment(self, graph: VideoGraph) -> Segmentation:
+        """Return the first level; the runner makes the others."""
+        return self.at(self.values[0]).segment(graph)
+
+
 @dataclass(frozen=True, eq=False)
 class Report:
     """What `benchmark` found.
@@ -56,6 +88,17 @@ class Report:
         If asked for: per method, the `Curve` of ``bpr`` and of ``vpr``.
     precision_recall : list of dict
         Per method: ODS, OSS and AP of both, and length and count at the best VPR level.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import vidgraph as vg
+    >>> size = (48, 64)
+    >>> clip = vg.Clip("sample", vg.sample_clip(2, size), [vg.sample_truth(2, size)], np.arange(2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     benchmark([clip], counts=[5]).write(folder)
+    ...     sorted(path.name for path in Path(folder).glob("*.csv"))
+    ['clips.csv', 'summary.csv']
     """
 
     rows: list[dict[str, Any]]
@@ -111,6 +154,7 @@ def benchmark(
     *,
     hook: Callable[[VideoGraph], object] | None = None,
     precision_recall: bool = False,
+    height: int | None = None,
 ) -> Report:
     """Run methods over a data set, and compare them at equal segment counts.
 
@@ -127,15 +171,28 @@ def benchmark(
         Called on each new graph, to add attributes.
     precision_recall : bool
         Also score VSB100's BPR and VPR.
+    height : int, optional
+        Resize the frames and the truth to this many rows first, as Le et al. do to 240.
 
     Returns
     -------
     Report
+
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> size = (48, 64)
+    >>> clip = vg.Clip("sample", vg.sample_clip(3, size), [vg.sample_truth(3, size)], np.arange(3))
+    >>> [row["segments"] for row in benchmark([clip], counts=[5, 20]).summary]
+    [5.0, 20.0]
     """
     jobs = named_jobs(methods)
     for count in counts:
         if count is not None:
             check_count("a count", count)
+    if height is not None:
+        check_count("height", height)
+        clips = (_resized(clip, height) for clip in clips)
     rows: list[dict[str, Any]] = []
     tallies: dict[str, list[list[dict]]] = {label: [] for label in jobs}
     for clip in track(clips, "clips"):
@@ -152,13 +209,12 @@ def benchmark(
             result = job.run(graph)
             times = {"graph_seconds": building, "seconds": time.perf_counter() - start}
             tallies[label].append([])
-            for count in counts if result.can_cut else [None]:
-                level = result.cut(count) if count else result
+            for name, level in _levels(job, result, counts):
                 if isinstance(job.segmenter, Oracle):
                     level = _grouped_by_truth(graph, clip)
                 volume = level.volume()
                 rows.append(
-                    {"clip": clip.name, "method": label, "level": count or "own"}
+                    {"clip": clip.name, "method": label, "level": name}
                     | {"objects": len(clip.objects) or 1}
                     | supervoxel_scores(volume, clip)
                     | {"segments": level.n_segments, "pieces": level.n_pieces, **times}
@@ -169,6 +225,31 @@ def benchmark(
     if not rows:
         raise InputError("there are no clips to score")
     return Report(rows, _summarise(rows), *_curves(tallies if precision_recall else {}))
+
+
+def _resized(clip: Clip, height: int) -> Clip:
+    if clip.video.size[0] == height:
+        return clip
+    video = read_video(clip.video, scale=height / clip.video.size[0])
+    truths = [resize_labels(truth, video.size) for truth in clip.truths]
+    objects = [resize_labels(mask, video.size) for mask in clip.objects]
+    # Stored boundary maps do not resize, so the truth's own outlines take their place.
+    return replace(clip, video=video, truths=truths, objects=objects, boundaries=[])
+
+
+def _levels(
+    job: Job, result: Segmentation, counts: Sequence[int | None]
+) -> Iterator[tuple[int | str, Segmentation]]:
+    """Yield the name and the result of each level to score."""
+    if isinstance(sweep := job.segmenter, Sweep):
+        for i, value in enumerate(sweep.values):
+            yield (
+                f"{sweep.parameter}={value}",
+                sweep.at(value).segment(result.graph) if i else result,
+            )
+    else:
+        for count in counts if result.can_cut else [None]:
+            yield count or "own", result.cut(count) if count else result
 
 
 def _grouped_by_truth(graph: VideoGraph, clip: Clip) -> Segmentation:
