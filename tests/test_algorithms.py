@@ -9,7 +9,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
 
 import vidgraph as vg
-from vidgraph.algorithms import spectral
+from vidgraph.algorithms import multigrid, spectral
 from vidgraph.algorithms.histograms import pair_distances
 from vidgraph.algorithms.neighbours import nearest_by_class
 from vidgraph.algorithms.perceptron import Perceptron
@@ -95,10 +95,11 @@ def test_weibull_on_awkward_samples(values, fallback):
     assert (np.abs(fit.score(np.array(values))) <= 1).all()
 
 
-@pytest.mark.parametrize("solver", ["dense", "factorised", "lanczos"])
+@pytest.mark.parametrize("solver", ["dense", "factorised", "multigrid"])
 def test_embedding_equals_a_dense_solver(solver, monkeypatch):
     monkeypatch.setattr(spectral, "_DENSE_UP_TO", 999 * (solver == "dense"))
     monkeypatch.setattr(spectral, "_FACTORISED_UP_TO", 999 * (solver == "factorised"))
+    monkeypatch.setattr(multigrid, "_DIRECT_UP_TO", 10)
     network = nx.disjoint_union(nx.grid_2d_graph(9, 13), nx.grid_2d_graph(5, 7))
     edges, n = np.array(network.edges), len(network)
     weights = np.random.default_rng(0).uniform(0.05, 1, len(edges))
@@ -114,8 +115,10 @@ def test_embedding_equals_a_dense_solver(solver, monkeypatch):
 
 def test_embedding_reports_non_convergence(monkeypatch):
     monkeypatch.setattr(spectral, "_FACTORISED_UP_TO", 0)
+    monkeypatch.setattr(multigrid, "_DIRECT_UP_TO", 10)
     chain = np.column_stack([np.arange(2999), np.arange(2999) + 1])
     assert not vg.spectral_embedding(3000, chain, np.ones(2999), max_iterations=1).converged
+    assert vg.spectral_embedding(3000, chain, np.ones(2999)).converged
 
 
 def test_supervoxels_equal_a_plain_implementation():

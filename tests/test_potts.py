@@ -95,6 +95,24 @@ def test_bad_input_never_reaches_native_code(solver, costs, edges, weights, mess
         vg.minimize_potts(costs, edges, weights, solver=solver)
 
 
+@solvers
+@given(weighted_graphs(7), st.integers(0, 999))
+def test_any_start_reaches_the_optimum_of_two_labels(solver, case, seed):
+    n, *graph = case
+    rng = np.random.default_rng(seed)
+    costs, start = rng.integers(-20, 40, (n, 2)) / 8, rng.integers(2, size=n)
+    found = vg.minimize_potts(costs, *graph, solver=solver, start=start)
+    assert found.energies[0] <= energy(costs, *graph, start)
+    assert found.energies[-1] == vg.minimize_potts(costs, *graph).energies[-1]
+
+
+def test_a_start_is_kept_if_nothing_is_better_and_refused_if_not_allowed():
+    assert vg.minimize_potts(np.zeros((2, 3)), [(0, 1)], start=[2, 2]).labels.tolist() == [2, 2]
+    for start in ([0], [0, 1], [0, 5]):
+        with pytest.raises(vg.InputError, match="start needs"):
+            vg.minimize_potts([[0, 1], [0, np.inf]], [(0, 1)], start=start)
+
+
 def test_a_huge_weight_leaves_the_others_their_say():
     costs, edges = [[0, 9], [0, 9], [1, 0], [0, 9]], [(0, 1), (1, 2), (2, 3)]
     assert vg.minimize_potts(costs, edges, [1e12, 1, 1]).labels.tolist() == [0, 0, 0, 0]

@@ -59,8 +59,9 @@ def pair_distances(values: np.ndarray, pairs: np.ndarray, metric: str = "euclide
     values : (n, ...) ndarray
     pairs : (n_pairs, 2) ndarray of int
     metric : {"euclidean", "manhattan", "chi2", "emd"}
-        "chi2" is half the sum of ``(h - g)**2 / (h + g)``. "emd" is the earth mover's distance
-        along the last axis, in bins, summed over any other axes. Masses are not equalised.
+        "chi2" is half the sum of ``(h - g)**2 / (h + g)``, Le et al.'s equation 1. "emd" is the
+        earth mover's distance along the last axis, in bins, summed over any other axes. Masses are
+        not equalised.
 
     Returns
     -------
@@ -75,7 +76,7 @@ def pair_distances(values: np.ndarray, pairs: np.ndarray, metric: str = "euclide
     pairs = check_edges(pairs, len(values))
     rows = values if values.dtype == np.float32 else values.astype(np.float64)
     if metric == "emd" and rows.ndim > 1:
-        rows = rows.cumsum(axis=-1)
+        rows = rows.cumsum(axis=-1)  # In one dimension, it is the L1 distance of running sums.
     rows = np.ascontiguousarray(rows.reshape(len(rows), int(np.prod(rows.shape[1:]))))
     blocks = [pairs[block] for block in row_blocks(len(pairs))]
     square, relative = metric == "euclidean", metric == "chi2"

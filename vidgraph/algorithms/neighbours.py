@@ -21,6 +21,12 @@ def nearest_by_class(
     -------
     distances : (n, n_classes, k) ndarray of float32
         Rising along the last axis; infinite where a class has too few.
+
+    Examples
+    --------
+    >>> known, classes = np.array([[1], [4], [-2]]), np.array([0, 0, 1])
+    >>> nearest_by_class(np.zeros((1, 1)), known, classes, 2, 2).tolist()
+    [[[1.0, 4.0], [2.0, inf]]]
     """
     squares = _nearest(
         points.T.astype(np.float32),
@@ -36,7 +42,11 @@ def nearest_by_class(
 def _nearest(
     points: np.ndarray, known: np.ndarray, classes: np.ndarray, n_classes: int, k: int
 ) -> np.ndarray:
-    # The points are the innermost loop throughout, so that several are handled at once.
+    """Insert each known point into its class's sorted list of the k least squared distances.
+
+    Insertion is a chain of swaps with no branch, and the points are the innermost loop throughout,
+    so that the processor handles several at once.
+    """
     depth, n = points.shape
     best, square = np.full((n_classes, k, n), np.inf, np.float32), np.empty(n, np.float32)
     for j in range(len(known)):

@@ -1,4 +1,12 @@
-"""Cutting a forest until each of its trees is connected within every layer of another graph."""
+"""Cutting a forest until each of its trees is connected within every layer of another graph.
+
+This is the last step of parametric graph partitioning, where the layers are frames.
+
+References
+----------
+Yu, Le, Zelinsky and Samaras, "Efficient video segmentation using parametric graph partitioning",
+ICCV 2015.
+"""
 
 import numpy as np
 
@@ -26,6 +34,16 @@ def split_until_connected(
         The nodes that touch within a layer.
     layer : (n_nodes,) ndarray of int
     place : (n_nodes, 2) ndarray
+        Each node's centre.
+
+    Examples
+    --------
+    Nodes 0 and 1 do not touch, and are joined only through node 2 in the next layer:
+
+    >>> forest, layer = np.array([[0, 2], [1, 2]]), np.array([0, 0, 1])
+    >>> scores = np.array([-1, -0.2])
+    >>> split_until_connected(forest, scores, forest[:0], layer, np.zeros((3, 2))).tolist()
+    [True, False]
     """
     n = len(layer)
     tree, near = adjacency(n, forest, np.arange(len(forest))), adjacency(n, touching)
@@ -48,6 +66,7 @@ def split_until_connected(
 
 @subroutine
 def _central(blob: np.ndarray, place: np.ndarray) -> int:
+    """Return the node nearest to the mean of a blob's centres."""
     y = x = 0.0
     for node in blob:
         y, x = y + place[node, 0] / len(blob), x + place[node, 1] / len(blob)
@@ -125,6 +144,11 @@ def _split(
     first_members: np.ndarray,
     bounds: np.ndarray,
 ) -> np.ndarray:
+    """Take a pending tree; if it has two blobs in a layer, cut it, and make both halves pending.
+
+    Both graphs come as sparse rows: node i's neighbours are ``to[at[i] : at[i + 1]]``. Throughout,
+    `owner` names each node's tree, and a tree's `members` lie together, sorted by layer.
+    """
     n, owner, members = len(layer), first_owner.copy(), first_members.copy()
     kept = np.ones(len(scores), np.bool_)
     seen, queue, worst = np.zeros(n, np.int64), np.empty(n, np.int32), np.empty(n, np.int32)
@@ -140,6 +164,7 @@ def _split(
             continue
         kept[_walk(a, b, tree, scratch, visit - 1, kept, scores)] = False
         _walk(a, b, tree, scratch, visit, kept, scores)  # Now it marks all of a's side.
+        # Move a's side to the front of the span, keeping the order on both sides.
         middle, n_rest = low, 0
         for node in members[low:high]:
             if seen[node] == visit:

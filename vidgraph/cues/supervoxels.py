@@ -1,4 +1,13 @@
-"""The finest level of Grundmann et al.'s hierarchy: the merge rule on 26-connected voxels."""
+"""The finest level of Grundmann et al.'s hierarchy: the merge rule on 26-connected voxels.
+
+The rule needs the edges by rising weight, and there are 13 for each voxel. So each frame sorts its
+own edges by counting, and keeps them as one number each. They are decoded into pairs a batch of
+weights at a time.
+
+References
+----------
+Grundmann, Kwatra, Han and Essa, "Efficient hierarchical graph-based video segmentation", CVPR 2010.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,6 +20,7 @@ from vidgraph.support import limits
 from vidgraph.support.jit import kernel
 from vidgraph.support.parallel import spread, stream
 
+# The defaults of LIBSVX.
 SMOOTHING = 0.5  # pixels
 CONSTANT = 5.0
 MIN_SIZE = 100  # voxels

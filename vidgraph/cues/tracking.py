@@ -1,4 +1,14 @@
-"""Dense point trajectories (Sundaram, Brox and Keutzer 2010)."""
+"""Dense point trajectories.
+
+A point starts where the picture has structure and no track is near. It follows the flow w, and
+ends when it leaves the frame, when the flow back disagrees (see `follow_flow`), or on a motion
+boundary: where ``|grad w|**2 > 0.01 |w|**2 + 0.002``.
+
+References
+----------
+Sundaram, Brox and Keutzer, "Dense point trajectories by GPU-accelerated large displacement optical
+flow", ECCV 2010.
+"""
 
 from collections.abc import Callable
 
@@ -13,6 +23,11 @@ POINT = np.dtype([("track", np.int32), ("frame", np.int32), ("y", np.float32), (
 
 # The paper's 0.002 presumes very smooth variational flow; DIS is noisier.
 _SHEAR_ALLOWED = 0.02
+_SHEAR_PER_SPEED = 0.01
+# Seeding, as in a public port of Brox's tracker. Lengths are in pixels.
+_IMAGE_SIGMA, _TENSOR_SIGMA, _BORDER = 0.8, 3, 4
+_LEAST_STRUCTURE = 0.1  # As a share of the frame's mean.
+_BORDER_DECAY = 0.1  # More structure is asked for near the frame's border; this fades it.
 
 
 def track_points(
@@ -34,7 +49,7 @@ def track_points(
     def prepare(t: int) -> tuple[np.ndarray, np.ndarray]:
         visible = follow_flow(forward[t], backward[t])[1].reshape(height, width)
         speed2 = forward[t, ..., 0] ** 2 + forward[t, ..., 1] ** 2
-        steady = gradient_norm(forward[t]) ** 2 <= 0.01 * speed2 + _SHEAR_ALLOWED
+        steady = gradient_norm(forward[t]) ** 2 <= _SHEAR_PER_SPEED * speed2 + _SHEAR_ALLOWED
         return _seeds(rgb(t), step), visible & steady & linked[t]
 
     def nearest(points: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -64,16 +79,17 @@ def track_points(
 
 def _seeds(rgb: np.ndarray, step: int) -> np.ndarray:
     """Return the (y, x) grid points with enough structure to be tracked."""
-    image = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 0.8)
+    image = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), _IMAGE_SIGMA)
     dx, dy = (cv2.Sobel(image, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
+    grid = slice(_BORDER, -_BORDER, step)
     xx, xy, yy = (
-        cv2.GaussianBlur(cv2.transform(product, np.ones((1, 3))), (0, 0), 3)[4:-4:step, 4:-4:step]
+        cv2.GaussianBlur(cv2.transform(product, np.ones((1, 3))), (0, 0), _TENSOR_SIGMA)[grid, grid]
         for product in (dx * dx, dx * dy, dy * dy)
     )
-    weaker = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
+    weaker = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)  # The tensor's smaller eigenvalue.
     if not weaker.size:
         return np.empty((0, 2), int)
-    y, x = 4 + step * np.indices(weaker.shape)
-    margin = np.exp(-0.1 * np.minimum.reduce([y, x, rgb.shape[0] - y, rgb.shape[1] - x]))
-    good = (weaker >= (0.1 + margin) * weaker.mean()) & (weaker >= 1 + margin)
+    y, x = _BORDER + step * np.indices(weaker.shape)
+    margin = np.exp(-_BORDER_DECAY * np.minimum.reduce([y, x, rgb.shape[0] - y, rgb.shape[1] - x]))
+    good = (weaker >= (_LEAST_STRUCTURE + margin) * weaker.mean()) & (weaker >= 1 + margin)
     return np.column_stack([y[good], x[good]])

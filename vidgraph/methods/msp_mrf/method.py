@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.features.node_maps import supervoxel_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.msp_mrf.cues import CUES, channel
@@ -119,6 +120,8 @@ class MSPMRF(Method):
     def _data_term(self, graph: VideoGraph) -> Segmentation | np.ndarray:
         if isinstance(self.data, Segmentation):
             return self.data
+        if isinstance(self.data, _Labels):
+            return Segmentation(graph, self.data.labels, tree=self.data.tree, recut=self.data.recut)
         if not isinstance(self.data, str):
             return as_labels(self.data, "data")
         method = Names.find(self.data)
@@ -142,12 +145,21 @@ class MSPMRF(Method):
         return graph.cached(("mrf affinity", self.cues, every_gap), compute)
 
 
+@dataclass(frozen=True, eq=False)
+class _Labels:
+    """A result on the MRF's own graph, less that graph, so that it can be saved as a parameter."""
+
+    labels: np.ndarray
+    tree: MergeTree | None
+    recut: Any
+
+
 def _name_of(data: Any) -> str:
     """Check a data term, and name it in a way that is the same in every process."""
     if isinstance(data, str):
         Names.find(data)
         return data
-    ids = data.labels if isinstance(data, Segmentation) else as_labels(data, "data")
+    ids = data.labels if isinstance(data, Segmentation | _Labels) else as_labels(data, "data")
     return f"labels {hashlib.sha256(np.ascontiguousarray(ids).data).hexdigest()[:8]}"
 
 
@@ -206,11 +218,16 @@ class _Levels:
         rank = min(n_edges, len(self.psi.pairs))
         return float(np.partition(self.psi.affinity, -rank)[-rank]) if rank else inf
 
+    def _on_own_graph(self, data: Any) -> Segmentation | None:
+        """Return `data` if it is a result that gives each of our nodes one label."""
+        whole_nodes = isinstance(data, Segmentation) and data.refined_runs is None
+        return data if whole_nodes and data.graph is self.graph else None
+
     def _likelihood(self, n_labels: int | None) -> sparse.csr_array:
         data, graph = self.data, self.graph
         if isinstance(data, Segmentation):
             data = data.cut(n_labels) if data.can_cut and n_labels else data
-            if data.graph is graph and data.refined_runs is None:
+            if self._on_own_graph(data) is not None:
                 return label_likelihood(np.arange(graph.n_nodes), data.labels)
         if data.shape != graph.shape:
             raise InputError(f"data has shape {data.shape}, but the graph's video {graph.shape}")
@@ -234,4 +251,6 @@ class _Levels:
         }
         if method.n_labels or not self.data_has_levels:
             method = replace(method, threshold=None)  # Only the threshold can give other levels.
+        if (data := self._on_own_graph(method.data)) is not None:
+            method = replace(method, data=_Labels(data.labels, data.tree, data.recut))
         return Segmentation(self.graph, found.labels, details=details, recut=method)

@@ -39,7 +39,7 @@ def label_likelihood(nodes: np.ndarray, labels: np.ndarray) -> sparse.csr_array:
 
 
 def node_potentials(h: sparse.csr_array, allowed: sparse.csr_array) -> sparse.csr_array:
-    """Equation 6: return phi = -h, for the labels that each node is `allowed`; the rest unstored."""
+    """Equation 6: return phi = -h, for the labels that each node is `allowed`, and no others."""
     shift = h.max() + 1  # A sparse sum would drop the zeros.
     phi = shift * allowed - h
     phi.data -= shift

@@ -23,6 +23,7 @@ from vidgraph.features.geodesic import geodesic_histogram_distance
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import per_node
 from vidgraph.methods.pgp.steps import Cue
+from vidgraph.support.parallel import spread
 from vidgraph.video.pixels import to_grey, to_lab
 
 INTENSITY_BINS, HUE_BINS, AB_BINS, ORIENTATION_BINS, MOTION_BINS = 256, 77, 20, 180, 50
@@ -55,11 +56,10 @@ def hue(graph: VideoGraph, pairs: np.ndarray) -> Cue:
 
 def ab(graph: VideoGraph, pairs: np.ndarray) -> Cue:
     """Compare Lab's a and b, binned over their joint range in the video."""
-    chroma = graph.node_values("lab")[:, 1:] + 128
-    bin_of = quantise(np.arange(256), chroma.min(), chroma.max(), AB_BINS)
-    histograms = node_histograms(
-        graph, lambda t: cv2.LUT(to_lab(graph.pixels.rgb(t)), bin_of)[..., 1:], AB_BINS
-    )
+    chroma = spread(lambda t: to_lab(graph.pixels.rgb(t))[..., 1:].copy(), range(graph.n_frames))
+    low, high = min(int(each.min()) for each in chroma), max(int(each.max()) for each in chroma)
+    bin_of = quantise(np.arange(256), low, high, AB_BINS)
+    histograms = node_histograms(graph, lambda t: cv2.LUT(chroma[t], bin_of), AB_BINS)
     return Cue(_emd(histograms, pairs) / AB_BINS, _colorfulness(graph, pairs) / 2)
 
 

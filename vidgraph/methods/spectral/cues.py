@@ -78,12 +78,15 @@ def geodesic(graph: VideoGraph, published: Steps = (), **options: Any) -> Term:
 
 _CUES = {cue.__name__: cue for cue in (stt, ltt, aba, abm, sta, stm)}
 AFFINITIES = tuple(_CUES)
+_STEPS_OF = {"stt": ["splatting"], "ltt": ["tracks"]} | dict.fromkeys(
+    ["sta", "stm"], ["medians", "neighbours"]
+)
 
 
 def galasso_affinity(graph: VideoGraph, name: str, published: Steps = ()) -> Term:
     """Return one of `AFFINITIES`, computed once for each graph."""
     check_choice("affinity", name, AFFINITIES)
-    steps = frozenset(published) & {"splatting", "tracks", "medians", "neighbours"}
+    steps = frozenset(published).intersection(_STEPS_OF.get(name, ()))
     return graph.cached(("galasso", name, steps), lambda: _CUES[name](graph, steps))
 
 

@@ -97,7 +97,7 @@ class Spectral(Method):
             ),
         )
         term, group = blend_term(graph, own, self.attributes), self._groups(graph)
-        content = hashlib.sha1(b"".join(a.tobytes() for a in (term.pairs, term.affinity, group)))
+        content = hashlib.sha256(b"".join(a.tobytes() for a in (term.pairs, term.affinity, group)))
         embedding = graph.cached(
             ("embedding", content.digest(), self.n_eigenvectors),
             lambda: embed(term, group, self.n_eigenvectors),
