@@ -17,8 +17,8 @@ from vidgraph.results.outputs import (
 )
 from vidgraph.segmenters.job import Job, jobs_on_one_graph
 from vidgraph.segmenters.loading import load_result
+from vidgraph.streaming.duration import LONG_FRAMES
 from vidgraph.streaming.fine_regions import wanted_count
-from vidgraph.streaming.hierarchy import LONG_FRAMES
 from vidgraph.streaming.long_video import note_missed_count, run_in_windows
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike

@@ -7,18 +7,17 @@ half of the video is first merged down to half of what fits, by the same rule, a
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.recfunctions import repack_fields
 
 from vidgraph.algorithms.agglomeration import Score
 from vidgraph.algorithms.grouping import find, singletons
 from vidgraph.algorithms.merge_tree import MergeTree
-from vidgraph.algorithms.regions import Regions, table
+from vidgraph.algorithms.regions import Regions
 from vidgraph.methods.agglomerative import Agglomerative
 from vidgraph.streaming.checkpoints import Checkpoints
+from vidgraph.streaming.duration import lasting, with_durations
 from vidgraph.support.jit import kernel
 
 MOST_REGIONS = 100_000  # in memory at once, at about a kilobyte each; some 4,000 frames
-LONG_FRAMES = 200  # The longest clip that counts as short.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ def whole_tree(
         else:
             halves = windows[: len(windows) // 2], windows[len(windows) // 2 :]
             whole = _joined([merged(half, MOST_REGIONS // 2) for half in halves])
-        tree = method.hierarchy(whole.regions, _within_a_clip(score, method.size_power), count)
+        tree = method.hierarchy(whole.regions, lasting(score, method.size_power), count)
         raised, group = _raise_heights(tree.merges, tree.heights, whole.heights), tree.cut(count)
         a_leaf = np.empty(len(whole.regions), np.int32)
         a_leaf[whole.region] = np.arange(whole.leaves.start, whole.leaves.stop)
@@ -79,9 +78,7 @@ def whole_tree(
 
 def _window(checkpoints: Checkpoints, i: int) -> _Stretch:
     leaves, stored = checkpoints.leaves(i), checkpoints.regions(i, "merging")
-    [summary] = checkpoints.read(i, "summary_nodes")
-    columns = {name: stored.nodes[name] for name in stored.nodes.dtype.names or ()}
-    nodes = table(**columns, first_frame=summary["first_frame"], last_frame=summary["last_frame"])
+    nodes = with_durations(stored.nodes, *checkpoints.read(i, "summary_nodes"))
     seam = stored.pairs[:, 0] < leaves.start
     inside = Regions(stored.pairs[~seam] - leaves.start, nodes, stored.edges[~seam])
     alone = np.arange(len(leaves), dtype=np.int32)
@@ -105,27 +102,6 @@ def _joined(parts: list[_Stretch]) -> _Stretch:
     del edges, parts[:]  # The tables are large, and about to be copied once more.
     regions = regions.merged(np.arange(len(nodes)))  # Several seam edges may join one pair.
     return _Stretch(leaves, region, regions, heights, first.seam_pairs, first.seam_edges)
-
-
-def _within_a_clip(score: Score, size_power: float) -> Score:
-    """Return `score`, corrected so that a region's size counts over `LONG_FRAMES` at most.
-
-    Costs grow with size. Were the wall of a room to grow for an hour, it would be cheaper to merge
-    it with each passer-by than with the next piece of wall.
-    """
-
-    def joint(sizes: np.ndarray) -> np.ndarray:
-        return 1 / (1 / sizes[:, 0] + 1 / sizes[:, 1])
-
-    def corrected(regions: Regions) -> np.ndarray:
-        nodes, pairs = regions.nodes, regions.pairs
-        duration = nodes["last_frame"] - nodes["first_frame"] + 1
-        counted = nodes["size"] * np.minimum(LONG_FRAMES / duration, 1)
-        shrink = (joint(counted[pairs]) / joint(nodes["size"][pairs])) ** size_power
-        own = repack_fields(nodes[list(nodes.dtype.names or ())[:-2]])  # without the two frames
-        return score(Regions(pairs, own, regions.edges)) * shrink
-
-    return corrected
 
 
 @kernel
