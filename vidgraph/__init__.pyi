@@ -21,10 +21,12 @@ from .features.tracks import trajectory_overlap as trajectory_overlap
 from .graph.attributes import EdgeSet as EdgeSet
 from .graph.core import VideoGraph as VideoGraph
 from .graph.core import load_graph as load_graph
+from .graph.learning import network_arrays as network_arrays
 from .graph.paths import distances_from as distances_from
 from .graph.paths import frame_distances as frame_distances
 from .graph.paths import shortest_path as shortest_path
 from .methods.agglomerative import Agglomerative as Agglomerative
+from .methods.clustering import Clustering as Clustering
 from .methods.gbh import GBH as GBH
 from .methods.leiden import Leiden as Leiden
 from .methods.msp_mrf.cues import mrf_potentials as mrf_potentials
@@ -36,6 +38,7 @@ from .objects.propagation import propagate as propagate
 from .objects.tracking.job import track as track
 from .objects.tracking.tracks import Tracks as Tracks
 from .pipeline.batch import segment_folder as segment_folder
+from .results.layers import napari_layers as napari_layers
 from .results.outputs import write_result as write_result
 from .results.segmentation import Segmentation as Segmentation
 from .segmenters.conformance import check_segmenter as check_segmenter

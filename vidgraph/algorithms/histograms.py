@@ -7,7 +7,7 @@ from vidgraph.support.checks import check_choice
 from vidgraph.support.jit import kernel
 from vidgraph.support.parallel import row_blocks, spread
 
-METRICS = ("euclidean", "manhattan", "chi2", "emd")
+METRICS = ("euclidean", "manhattan", "cosine", "chi2", "emd")
 
 
 def count_bins(group: np.ndarray, bins: np.ndarray, n_groups: int, n_bins: int) -> np.ndarray:
@@ -58,7 +58,7 @@ def pair_distances(values: np.ndarray, pairs: np.ndarray, metric: str = "euclide
     ----------
     values : (n, ...) ndarray
     pairs : (n_pairs, 2) ndarray of int
-    metric : {"euclidean", "manhattan", "chi2", "emd"}
+    metric : {"euclidean", "manhattan", "cosine", "chi2", "emd"}
         "chi2" is half the sum of ``(h - g)**2 / (h + g)``, Le et al.'s equation 1. "emd" is the
         earth mover's distance along the last axis, in bins, summed over any other axes. Masses are
         not equalised.

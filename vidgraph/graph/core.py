@@ -123,7 +123,8 @@ class VideoGraph(Structure):
         ----------
         values : str or (n_nodes, ...) array_like
             A node attribute's name, or the values.
-        metric : {"euclidean", "manhattan", "chi2", "emd"}
+        metric : {"euclidean", "manhattan", "cosine", "chi2", "emd"}
+            "cosine" is 1 less the cosine of the angle: from 0 to 2, and 1 beside a zero vector.
 
         Returns
         -------
@@ -186,7 +187,9 @@ class VideoGraph(Structure):
 
         Parameters
         ----------
-        array : (T, H, W) or (T, H, W, D) array_like
+        array : (T, h, w) or (T, h, w, D) array_like
+            At the video's size, or on any coarser grid over the whole frame, such as a network's
+            patches. A pixel then takes the cell that its centre lies in.
         onto : {"nodes", "boundaries"}
 
         Returns

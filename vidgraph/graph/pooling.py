@@ -5,15 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from vidgraph.algorithms.grouping import group_pairs, mean_rows
+from vidgraph.algorithms.grouping import count_pairs, group_pairs, mean_rows
 from vidgraph.cues.superpixels import borders
 from vidgraph.graph.structure import Structure
 from vidgraph.support import limits
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread
-from vidgraph.video.pixels import resize
+from vidgraph.video.pixels import resize, resize_labels
 
 
 def paint(graph: Structure, values: np.ndarray, frame: int | None, fill: Any) -> np.ndarray:
@@ -38,20 +39,49 @@ def paint(graph: Structure, values: np.ndarray, frame: int | None, fill: Any) ->
 def pool(graph: Structure, array: np.ndarray, onto: str) -> np.ndarray:
     """See `VideoGraph.pool`."""
     check_choice("onto", onto, ("nodes", "boundaries"))
-    if array.shape[:3] != graph.shape or array.ndim > 4 or array.dtype.kind not in "biuf":
+    n_frames, height, width = graph.shape
+    fits = array.ndim in (3, 4) and array.size and len(array) == n_frames
+    if (
+        not fits
+        or array.shape[1] > height
+        or array.shape[2] > width
+        or array.dtype.kind not in "biuf"
+    ):
         raise InputError(
-            f"the array must be numbers of shape {graph.shape}, with or without a last axis, "
-            f"got {array.shape} {array.dtype}"
+            f"the array must be numbers of shape {graph.shape} or on a coarser grid, with any "
+            f"features on a last axis, got {array.shape} {array.dtype}"
         )
-    if onto == "boundaries":
-        size = graph.pixels.working_size
+    coarse, size = array.shape[:3] != graph.shape, graph.pixels.working_size
+    if onto == "boundaries" and not coarse:
         return pool_boundaries(graph, lambda t: resize(array[t].astype(np.float64), size))
+    cells = np.arange(array.shape[1] * array.shape[2], dtype=np.int32).reshape(array.shape[1:3])
+    cell_of = resize_labels(cells, size if onto == "boundaries" else (height, width))
+    if onto == "boundaries":
+        return _along_borders(
+            graph,
+            lambda t, p, q, border, n: _mean_cells(
+                np.tile(border, 2), cell_of.take(np.append(p, q)), array[t], n
+            ),
+        )
     local = np.append(np.arange(graph.n_nodes) - first_nodes(graph)[graph.frame], -1)
 
     def pool_frame(t: int) -> np.ndarray:
-        return mean_rows(graph.pixels.paint(local, t), array[t], len(graph.nodes_in(t)))
+        nodes, n = graph.pixels.paint(local, t), len(graph.nodes_in(t))
+        return _mean_cells(nodes, cell_of, array[t], n) if coarse else mean_rows(nodes, array[t], n)
 
     return np.concatenate(spread(pool_frame, range(graph.n_frames)))
+
+
+def _mean_cells(group: np.ndarray, cell: np.ndarray, grid: np.ndarray, n: int) -> np.ndarray:
+    """Average a grid over `n` groups of pixels, each of which lies in one `cell` of it.
+
+    The grid is never enlarged: the means are a sparse matrix of shares times its rows.
+    """
+    rows, columns, counts = count_pairs(group, cell)
+    values = grid.reshape(grid.shape[0] * grid.shape[1], -1).astype(np.float64)
+    shares = counts / np.bincount(rows, counts, n)[rows]
+    means = csr_array((shares, (rows, columns)), (n, len(values))) @ values
+    return means.reshape(n, *grid.shape[2:])
 
 
 def first_nodes(graph: Structure) -> np.ndarray:
@@ -79,12 +109,20 @@ def pool_boundaries(
 ) -> np.ndarray:
     """Average `combine` of the two sides of each spatial edge, in working-size images."""
 
-    def pool_frame(t: int) -> tuple[np.ndarray, np.ndarray]:
-        p, q, pairs, border = borders(*local_map(graph, t))
+    def average(t: int, p: np.ndarray, q: np.ndarray, border: np.ndarray, n: int) -> np.ndarray:
         image = image_at(t)
         flat = image.reshape(-1, *image.shape[2:])
-        steps = combine(flat.take(p, axis=0), flat.take(q, axis=0))
-        return pairs + first_nodes(graph)[t], mean_rows(border, steps, len(pairs))
+        return mean_rows(border, combine(flat.take(p, axis=0), flat.take(q, axis=0)), n)
+
+    return _along_borders(graph, average)
+
+
+def _along_borders(graph: Structure, average: Callable[..., np.ndarray]) -> np.ndarray:
+    """Return ``average(t, p, q, border, n_borders)``, as `borders` names them, by spatial edge."""
+
+    def pool_frame(t: int) -> tuple[np.ndarray, np.ndarray]:
+        p, q, pairs, border = borders(*local_map(graph, t))
+        return pairs + first_nodes(graph)[t], average(t, p, q, border, len(pairs))
 
     pairs, means = map(np.concatenate, zip(*spread(pool_frame, range(graph.n_frames)), strict=True))
     return means[find_pairs(pairs, graph.edges_of("spatial"), graph.n_nodes)]

@@ -88,3 +88,23 @@ def moments(lengths: np.ndarray, width: int) -> np.ndarray:
     y = width * (rows * (rows - 1) // 2) + rest * rows
     x = rows * (width * (width - 1) // 2) + rest * (rest - 1) // 2
     return np.column_stack([lengths, np.diff(y, prepend=0), np.diff(x, prepend=0)])
+
+
+def boxes(group: np.ndarray, lengths: np.ndarray, width: int, n_groups: int) -> np.ndarray:
+    """Return the bounding box of each group of runs, as (y start, x start, y stop, x stop).
+
+    Examples
+    --------
+    >>> boxes(np.array([0, 1, 0]), np.array([4, 2, 3]), 3, 2).tolist()
+    [[0, 0, 3, 3], [1, 1, 2, 3]]
+    """
+    ends = lengths.cumsum(dtype=np.int64)
+    (top, left), (bottom, right) = np.divmod(ends - lengths, width), np.divmod(ends - 1, width)
+    wraps = bottom > top  # Such a run reaches both sides of the frame.
+    starts, stops = np.full((2, n_groups), ends[-1]), np.zeros((2, n_groups), np.int64)
+    for axis, (low, high) in enumerate(
+        [(top, bottom + 1), (np.where(wraps, 0, left), np.where(wraps, width, right + 1))]
+    ):
+        np.minimum.at(starts[axis], group, low)
+        np.maximum.at(stops[axis], group, high)
+    return np.vstack([starts, stops]).T

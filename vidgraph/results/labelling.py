@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.regions import Regions
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.runs import checked_runs, decode, relabel
-from vidgraph.results import summaries
+from vidgraph.results import positions, summaries
 from vidgraph.results.leaves import Excerpt, GraphLeaves, JoinedLeaves, Leaves
 from vidgraph.support import limits
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import read_only
+from vidgraph.video.clip import VideoLike
 
 LARGEST_ID = 2**31 - 1
 
@@ -48,6 +50,7 @@ class Labelling:
             raise InputError(f"recut is a function of a count, or a segmenter, got {recut!r}")
         self.details, self.tree, self.recut = dict(details or {}), tree, recut
         self.method = ""
+        self.inputs: list[Path] = []  # Files beside the video, which no output may replace.
         self.refined_runs = None
         if runs is not None:
             if background != 0 or len(runs) != self.shape[0]:
@@ -151,9 +154,21 @@ class Labelling:
         frames = range(self.shape[0]) if frames is None else frames
         return Excerpt.measure(self.graph, self.labels, frames, list(self.runs(frames)))
 
-    @cached_property
+    @property
     def _regions(self) -> Regions:
-        leaves, labels = self.painted
+        """The segments' sums. A graph is read afresh, since it may have gained attributes."""
+        if not isinstance(self.leaves, GraphLeaves):
+            return self._stored_regions
+        if self.refined_runs is None:
+            return self._summed(self.leaves, self.labels)
+        leaves = JoinedLeaves(self.leaves.footage, [self.excerpt()])
+        return self._summed(leaves, leaves.ids)
+
+    @cached_property
+    def _stored_regions(self) -> Regions:
+        return self._summed(*self.painted)
+
+    def _summed(self, leaves: Leaves, labels: np.ndarray) -> Regions:
         group = np.where(labels > 0, self.ids.searchsorted(labels), -1)
         return summaries.merge_blocks(leaves.sums(), group)
 
@@ -162,6 +177,7 @@ class Labelling:
 
         ``segment``, ``first_frame``, ``last_frame``, their ``source_frame`` numbers, ``volume``
         in voxels, and the mean colour ``lab_0`` to ``lab_2`` and raw ``channels_0`` onward.
+        Each node attribute of your own is averaged too, by area.
 
         Examples
         --------
@@ -172,8 +188,21 @@ class Labelling:
         """
         return summaries.segment_table(self._regions, self.ids)
 
-    def position_table(self) -> dict[str, np.ndarray]:
-        """Return a row per segment and frame: ``area``, ``y``, ``x``, and source frame and time.
+    def position_table(self, video: VideoLike | None = None) -> dict[str, np.ndarray]:
+        """Return a row per segment and frame, as columns for ``pandas.DataFrame``.
+
+        ``segment``, ``frame``, ``source_frame``, ``time``, ``area``, the centroid ``y`` and ``x``,
+        and the box ``[y_start:y_stop, x_start:x_stop]``, all in pixels. Where the source states a
+        pixel size, say in micrometres, there are also ``y_um``, ``x_um`` and ``area_um2``.
+
+        A result that holds its graph adds the mean raw values ``channels_0`` onward, the mean of
+        each node attribute of your own, and the ``original_id`` that covers most of the row.
+
+        Parameters
+        ----------
+        video : Video, path or ndarray, optional
+            Measure ``channels_0`` onward on these frames: the source of a long result, which
+            holds no pixels, or another channel of the same scene.
 
         Examples
         --------
@@ -183,8 +212,11 @@ class Labelling:
         [2.5, 2.5]
         """
         if self.leaves.has_footage:
-            return summaries.painted_positions(self.leaves.footage, self.runs())
-        return summaries.node_positions(self.graph, self.labels)
+            source = None if video is None else positions.checked_source(video, self.shape)
+            return positions.painted_positions(self.leaves, self.runs(), source)
+        if video is not None:
+            raise InputError("a result on a hand-made graph has no pixels to measure in a video")
+        return positions.node_positions(self.graph, self.labels)
 
     def region_graph(self) -> VideoGraph:
         """Return the graph whose node i is segment ``ids[i]``, joined to those that it touches.

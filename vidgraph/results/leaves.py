@@ -157,7 +157,7 @@ def _painted_sums(
     sums["first_source_frame"] = sums["last_source_frame"] = graph.pixels.frame_numbers[t]
     # Each stretch of pixels takes its share of the sums of the node that it lies in.
     share = np.where(node >= 0, length / nodes["volume"][node], 0)
-    for name in set(summaries.AVERAGED) - {"y", "x"}:
+    for name in set(summaries.weighted_columns(nodes)) - {"y", "x"}:
         sums[name] = sum_rows(row, (nodes[name][node].T * share).T, len(present))
     return present, sums
 

@@ -14,6 +14,8 @@ from vidgraph.graph.pixels import Pixels
 from vidgraph.graph.storage import holds_result, is_graph_file
 from vidgraph.results import writers
 from vidgraph.results.labelling import Labelling
+from vidgraph.results.positions import checked_source
+from vidgraph.results.youtube_vis import write_json
 from vidgraph.support.errors import InputError, VidgraphError
 from vidgraph.support.files import PathLike, atomic, check_output, check_whole_folder
 from vidgraph.video.clip import Video, VideoLike, read_video
@@ -27,6 +29,7 @@ WRITERS: dict[str, Callable[[Path, writers.Output], None]] = {
     ".tiff": writers.write_tiff,
     ".mp4": writers.write_movie,
     ".csv": writers.write_table,
+    ".json": write_json,
     "": writers.write_masks,
 }
 
@@ -119,8 +122,8 @@ def write_result(result: Labelling, path: PathLike, video: VideoLike | None = No
     result : Segmentation
     path : path
         ``.npz``, ``.h5`` or ``.tif`` for labels, no extension for a folder of PNG masks, ``.mp4``
-        for an overlay, or ``.csv`` for the segment table. A ``.h5`` file also keeps levels that
-        nest, for `load_result`.
+        for an overlay, ``.csv`` for the segment table, or ``.json`` for YouTube-VIS annotations.
+        A ``.h5`` file also keeps levels that nest, for `load_result`.
     video : Video, path or ndarray, optional
         The source, to lend an overlay its full-size frames. A result that holds no frames looks
         for its source by name, and is drawn on grey if that is gone.
@@ -135,12 +138,12 @@ def write_result(result: Labelling, path: PathLike, video: VideoLike | None = No
     (2, 24, 32)
     """
     footage = result.leaves.footage
-    source = None if video is None else read_video(video)
-    if source is not None and source.shape[:3] != result.shape:
-        raise InputError(
-            f"{source.name} has shape {source.shape[:3]}, but the result {result.shape}"
-        )
-    inputs = [*source_paths(footage), None if source is None else source.source.path]
+    source = None if video is None else checked_source(video, result.shape)
+    inputs = [
+        *source_paths(footage),
+        *result.inputs,
+        None if source is None else source.source.path,
+    ]
     check_result_paths([path], *inputs)
     if source is None and suffix_of(path) == ".mp4" and not isinstance(footage, Pixels):
         source = find_video(footage)
@@ -155,5 +158,5 @@ def save_result(result: Labelling, path: PathLike, graph: bool) -> None:
     inputs = source_paths(result.leaves.footage) if result.leaves.has_footage else []
     if graph and inputs and holds_result(inputs[0]):
         del inputs[0]  # A loaded result may be saved again in its own place.
-    with atomic(path, *inputs) as scratch:
+    with atomic(path, *inputs, *result.inputs) as scratch:
         writers.write_hdf5(scratch, writers.Output(result, record_of(result), None), graph)

@@ -4,19 +4,39 @@ They are `Regions` whose node columns are ``volume``, ``first_*`` and ``last_*``
 weighted by volume. The edge columns are ``contact``, and sums weighted by it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from vidgraph.algorithms.grouping import sum_rows
 from vidgraph.algorithms.regions import Regions, add_rows, table
 from vidgraph.features.standard import contact, sizes
+from vidgraph.graph.attributes import MEASURED_ON_NODES
 from vidgraph.graph.core import VideoGraph
-from vidgraph.graph.footage import Footage
-from vidgraph.graph.runs import moments
 from vidgraph.graph.tables import Table, flatten
 
 AVERAGED = ("y", "x", "lab", "channels", "flow")
+# What vidgraph itself puts on the nodes of any graph, and on those of a region graph.
+_OURS = {*MEASURED_ON_NODES, "frame", "source_frame", "time", "original_id", "supervoxel"}
+_OURS |= {"channels", "parent_node", "pixel_covariance", "frame_contact"}
+_OF_REGIONS = {"segment", "volume", "first_frame", "last_frame"}
+_OF_REGIONS |= {"first_source_frame", "last_source_frame"}
+_OWN = "own:"  # It marks the sums of the user's attributes, whose names could mean anything.
+
+
+def own_attributes(graph: VideoGraph, taken: Collection[str] = ()) -> Table:
+    """Return the user's own node attributes; ``mean_`` goes before a name that is taken."""
+    known = graph.node_attributes
+    ours = _OURS | _OF_REGIONS if {"segment", "first_frame"} <= known.keys() else _OURS
+    return {
+        f"mean_{name}" if name in _OF_REGIONS or name in taken else name: values
+        for name, values in known.items()
+        if name not in ours
+    }
+
+
+def weighted_columns(rows: np.ndarray) -> list[str]:
+    """Name the node columns that are sums weighted by volume."""
+    return [name for name in rows.dtype.names or () if name in AVERAGED or name.startswith(_OWN)]
 
 
 def node_sums(graph: VideoGraph) -> Regions:
@@ -28,6 +48,7 @@ def node_sums(graph: VideoGraph) -> Regions:
             nodes[f"first_{name}"] = nodes[f"last_{name}"] = known[name]
     nodes["volume"] = volume
     nodes |= {name: (known[name].T * volume).T for name in AVERAGED if name in known}
+    nodes |= {_OWN + name: (values.T * volume).T for name, values in own_attributes(graph).items()}
     edges = {"contact": touch}
     for name in ("distance", "affinity"):
         attribute = graph.edge_attributes.get(name)
@@ -68,7 +89,8 @@ def _means(rows: np.ndarray, weight: str) -> Table:
         if name == "volume" or name.startswith(("first_", "last_")):
             columns[name] = rows[name].round().astype(np.int64)
         else:
-            columns[name] = rows[name] if name == weight else (rows[name].T / rows[weight]).T
+            mean = rows[name] if name == weight else (rows[name].T / rows[weight]).T
+            columns[name.removeprefix(_OWN)] = mean
     return columns
 
 
@@ -86,32 +108,3 @@ def segment_table(regions: Regions, ids: np.ndarray) -> Table:
     """See `Segmentation.segment_table`."""
     columns = {"segment": ids, **_means(regions.nodes, "volume")}
     return flatten({k: v for k, v in columns.items() if k not in ("y", "x", "flow")})
-
-
-def painted_positions(footage: Footage, runs: Iterable[np.ndarray]) -> Table:
-    """Return `Segmentation.position_table`, measured on each frame's runs of ids."""
-    ids, sums = [], []
-    for frame in runs:
-        present, row = np.unique(frame[:, 0], return_inverse=True)
-        ids.append(present)
-        sums.append(sum_rows(row, moments(frame[:, 1], footage.size[1]), len(present)))
-    t = np.arange(len(ids), dtype=np.int32).repeat(list(map(len, ids)))
-    when = {"frame": t, "source_frame": footage.frame_numbers[t], "time": footage.times[t]}
-    area, y, x = np.vstack(sums).T
-    return _positions(np.concatenate(ids), when, table(volume=area, y=y, x=x))
-
-
-def node_positions(graph: VideoGraph, labels: np.ndarray) -> Table:
-    """Return `Segmentation.position_table` for a graph with no pixels."""
-    known = graph.node_attributes
-    when = {name: known[name] for name in ("frame", "source_frame", "time") if name in known}
-    return _positions(labels, when, node_sums(graph).nodes)
-
-
-def _positions(ids: np.ndarray, when: Table, sums: np.ndarray) -> Table:
-    kept = np.flatnonzero(ids > 0)
-    keys = (ids[kept].astype(np.int64) << 32) + when["frame"][kept]
-    _, first, row = np.unique(keys, return_index=True, return_inverse=True)
-    means = _means(add_rows(row, sums[kept], len(first)), "volume")
-    columns = {name: values[kept[first]] for name, values in {"segment": ids, **when}.items()}
-    return columns | {"area": means["volume"]} | {k: means[k] for k in "yx" if k in means}

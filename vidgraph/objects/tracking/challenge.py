@@ -16,7 +16,7 @@ TRACK_FILE = "res_track.txt"
 
 def write_challenge_folder(result: Labelling, parents: dict[int, int], folder: PathLike) -> None:
     """See `Tracks.to_ctc`."""
-    inputs = source_paths(result.leaves.footage)
+    inputs = [*source_paths(result.leaves.footage), *result.inputs]
     check_whole_folder(folder, *inputs)
     n_frames, size = result.shape[0], result.shape[1:]
     names = [f"mask{t:0{max(3, len(str(n_frames)))}}.tif" for t in range(n_frames)]

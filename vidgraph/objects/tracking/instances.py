@@ -80,7 +80,7 @@ class Instances:
     @cached_property
     def traits(self) -> np.ndarray:
         """(n, 7) values of `TRAITS`."""
-        lab, (yy, yx, xx) = self.nodes["lab"], self.nodes["covariance"].T
+        lab, (yy, yx, xx) = self.nodes["lab"], self.nodes["pixel_covariance"].T
         light, contrast = lab[:, 0] + _DARK, self.nodes["lab_std"][:, 0] + _FLAT
         spread = yy + xx + 1 / 6  # A square pixel has a variance of 1/12 each way.
         logs = np.log([self.area, light, contrast])

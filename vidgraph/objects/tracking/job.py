@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sized
 from itertools import compress, zip_longest
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,6 +84,7 @@ def track(
         leaves, labels, background=0, details={"parents": dict(sorted(parents.items()))}
     )
     tracks.method = f"track(divisions={bool(divisions)}, max_gap={max_gap})"
+    tracks.inputs = [Path(masks).absolute()] if isinstance(masks, str | os.PathLike) else []
     return tracks
 
 

@@ -114,7 +114,7 @@ def _measure_frame(
         "area": area,
         "y": centre[:, 0],
         "x": centre[:, 1],
-        "covariance": mean_rows(owner, np.column_stack([dy * dy, dy * dx, dx * dx]), n),
+        "pixel_covariance": mean_rows(owner, np.column_stack([dy * dy, dy * dx, dx * dx]), n),
         "lab": lab_units(mean_lab),
         "lab_std": np.sqrt(np.maximum(lab_variance, 0)) * [100 / 255, 1, 1],
         "channels": mean_rows(owner, raw[inside], n),
