@@ -40,7 +40,9 @@ def measure(code, *arguments):
     return time.perf_counter() - start, usage.ru_maxrss // 1024
 
 
-versions = {"this": Path(vg.__file__).parents[1]} | {"earlier": path for path in sys.argv[2:3]}
+versions = dict(
+    zip(["this", "earlier"], [Path(vg.__file__).parents[1], *sys.argv[2:]], strict=False)
+)
 rows = []
 with tempfile.TemporaryDirectory() as name:
     write_clip(Path(sys.argv[1]), clip := Path(name, "clip.mp4"))
