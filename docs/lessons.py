@@ -18,6 +18,8 @@ from mkdocs.structure.files import File
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LESSONS = sorted(EXAMPLES.glob("*.py"))
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# Large sums and brackets need a font made for mathematics; these come with the usual systems.
+FONTS = '"Cambria Math", "STIX Two Math", "Latin Modern Math", "DejaVu Math TeX Gyre", math'
 
 
 def on_config(config):
@@ -61,7 +63,10 @@ def render(notebook, stem, names, links):
         for i, picture in enumerate(pictures):
             yield (name := f"{stem}_{number}_{i}.png"), picture
             page.append(f"![The figure that the code above draws]({name})")
-    yield f"{stem}.md", "\n\n".join([*page, links])
+    yield (
+        f"{stem}.md",
+        "\n\n".join([*page, links, f"<style>math {{ font-family: {FONTS}; }}</style>"]),
+    )
 
 
 def lesson_files(path):

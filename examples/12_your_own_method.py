@@ -23,9 +23,9 @@ video, truth = vg.hard_clip(5), vg.hard_truth(5)  # Or: vg.read_video("mine.mp4"
 # much the segments that touch $G$ spill out of it. The best *intersection over union* asks for one
 # segment that matches $G$.
 #
-# $$\mathrm{acc} = \frac{1}{|G|} \sum_{S \,:\, 2 |S \cap G| \ge |S|} |S \cap G|$$
+# $$\mathrm{acc} = \frac{1}{|G|} \sum_{S \,:\, 2 {|S \cap G|} \ge {|S|}} {|S \cap G|}$$
 #
-# $$\mathrm{ue} = \frac{1}{|G|} \sum_{S \,:\, S \cap G \ne \emptyset} |S| - 1$$
+# $$\mathrm{ue} = -1 + \frac{1}{|G|} \sum_{S \,:\, S \cap G \ne \emptyset} {|S|}$$
 #
 # $$\mathrm{iou} = \max_S \frac{|S \cap G|}{|S \cup G|}$$
 #
