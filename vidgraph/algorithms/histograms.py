@@ -62,6 +62,7 @@ def pair_distances(values: np.ndarray, pairs: np.ndarray, metric: str = "euclide
         "chi2" is half the sum of ``(h - g)**2 / (h + g)``, Le et al.'s equation 1. "emd" is the
         earth mover's distance along the last axis, in bins, summed over any other axes. Masses are
         not equalised.
+        "cosine" is 1 less the cosine of the angle, and 1 beside a row of zeros.
 
     Returns
     -------
@@ -78,6 +79,11 @@ def pair_distances(values: np.ndarray, pairs: np.ndarray, metric: str = "euclide
     if metric == "emd" and rows.ndim > 1:
         rows = rows.cumsum(axis=-1)  # In one dimension, it is the L1 distance of running sums.
     rows = np.ascontiguousarray(rows.reshape(len(rows), int(np.prod(rows.shape[1:]))))
+    if metric == "cosine":
+        # Between unit vectors, 1 - cos is half the squared distance, which is never negative.
+        lengths = np.linalg.norm(rows, axis=1)
+        chords = pair_distances(rows / np.where(lengths == 0, 1, lengths)[:, None], pairs)
+        return np.where((lengths[pairs] == 0).any(axis=1), 1, chords**2 / 2)
     blocks = [pairs[block] for block in row_blocks(len(pairs))]
     square, relative = metric == "euclidean", metric == "chi2"
     return np.concatenate(spread(lambda some: _distances(rows, some, square, relative), blocks))

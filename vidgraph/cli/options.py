@@ -6,9 +6,12 @@ import ast
 import functools
 import json
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from vidgraph.cli.cues import OrPath, read_cue_files
 
 if TYPE_CHECKING:
     from vidgraph.graph.core import VideoGraph
@@ -25,7 +28,7 @@ outputs_option = click.option(
     required=True,
     multiple=True,
     metavar="PATH",
-    help=".npz, .h5, .tif, .mp4, .csv, or a folder for PNG masks; may be repeated.",
+    help=".npz, .h5, .tif, .mp4, .csv, .json, or a folder for PNG masks; may be repeated.",
 )
 methods_option = click.option(
     "-m", "--method", "specs", multiple=True, metavar="'NAME KEY=VALUE'", help="May be repeated."
@@ -103,15 +106,26 @@ building_options = _grouped(
     "building",
     {
         "n_superpixels": click.option(
-            "--superpixels", "n_superpixels", type=COUNT, help="Per frame."
+            "--superpixels",
+            "n_superpixels",
+            type=OrPath(COUNT),
+            metavar="N|PATH",
+            help="How many a frame, or a file or folder of your own ids.",
+        ),
+        "background": click.option(
+            "--background", type=int, help="An id in your own superpixels to leave out."
         ),
         "contours": click.option(
             "--contours",
-            type=click.Choice(["learned", "gradient"]),
-            help="Gradients suit images that are not photographs.",
+            type=OrPath(click.Choice(["learned", "gradient"])),
+            metavar="NAME|PATH",
+            help="learned, gradient (for images that are not photographs), or your own.",
         ),
         "flow": click.option(
-            "--flow", type=click.Choice(["dis", "dis-fine", "none"]), help="The optical flow."
+            "--flow",
+            type=OrPath(click.Choice(["dis-fast", "dis", "dis-fine", "none"])),
+            metavar="NAME|PATH",
+            help="dis-fast, dis, dis-fine, none, or your own (.npy, .npz or a folder of .flo).",
         ),
         "quality": click.option(
             "--quality", type=float, help="From 0.5 (fastest) to 3; by default 1.4."
@@ -155,18 +169,22 @@ def method_and_parameters(
     choice: dict[str, Any], building: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
     """Return the method's name, and all that `segment` should get with it."""
+    if files := [value for value in building.values() if isinstance(value, Path)]:
+        raise click.UsageError(f"{files[0]}: a file of cues fits one video, not a batch")
     [(method, own)] = variants([choice.pop("method")])
     return method, own | settings(choice.pop("pairs")) | choice | building
 
 
 def open_input(path: str, reading: dict[str, Any], building: dict[str, Any]) -> Video | VideoGraph:
-    """Open a video, or a graph that `vidgraph graph` saved."""
+    """Open a video, or a graph that `vidgraph graph` saved. Files in `building` are read too."""
     from vidgraph.graph.core import load_graph
     from vidgraph.graph.storage import is_graph_file
     from vidgraph.video.clip import read_video
 
     if not is_graph_file(path):
-        return read_video(path, **reading)
+        video = read_video(path, **reading)
+        read_cue_files(building, video)
+        return video
     if reading or building:
         raise click.UsageError(
             f"{path} is a built graph, so {min(reading | building)} cannot be set"

@@ -39,9 +39,10 @@ def segment(
     from vidgraph.segmenters.job import make_job
 
     check_result_paths(outputs, source)
+    opened = options.open_input(source, reading, building)
     method, parameters = options.method_and_parameters(choice, building)
     job = make_job(method, **parameters)
-    summary = segment_to_files(options.open_input(source, reading, building), outputs, job, window)
+    summary = segment_to_files(opened, outputs, job, window)
     click.echo(f"{summary}; wrote {', '.join(outputs)}")
 
 

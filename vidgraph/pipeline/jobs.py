@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from vidgraph.builder import N_SUPERPIXELS, build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
@@ -34,9 +36,15 @@ def segment_to_files(
     job: Job,
     window: int | None = None,
 ) -> str:
-    """Segment and write, in windows if asked or past `LONG_FRAMES`; return a summary."""
+    """Segment and write, in windows if asked or past `LONG_FRAMES`; return a summary.
+
+    Cues that are arrays cover the whole clip, which is then held whole at any length.
+    """
     video = source if isinstance(source, Video) else None
-    if video is not None and (window or len(video) > LONG_FRAMES):
+    whole = any(isinstance(cue, np.ndarray | tuple) for cue in job.building.values())
+    if window and whole:
+        raise InputError("files of superpixels, contours or flow cannot be used with a window")
+    if video is not None and not whole and (window or len(video) > LONG_FRAMES):
         done = run_in_windows(job, video, outputs, window)
         resumed = f", {done.n_resumed} of them resumed" if done.n_resumed else ""
         windows = f"{done.n_windows} windows{resumed}"
