@@ -2,6 +2,8 @@
 
 python benchmarks/papers.py le2016 DATA_DIR OUT_DIR    # Chen and SegTrack, and Figures 2 and 3
 python benchmarks/papers.py yi2015 DATA_DIR OUT_DIR    # Chen and DAVIS
+
+`--presets` and `--sets` choose some of them.
 """
 
 import argparse
@@ -48,12 +50,13 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--sets", nargs="+", help="by default both of the paper's")
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, help="by default all of its own")
     arguments = parser.parse_args()
     if arguments.paper == "le2016":
         histogram_figures(arguments.output)
     for name in arguments.sets or SETS[arguments.paper]:
         options = SETS[arguments.paper][name]
-        for preset in (key for key in PRESETS if key.startswith(arguments.paper)):
+        for preset in arguments.presets or [p for p in PRESETS if p.startswith(arguments.paper)]:
             report = vg.benchmark(
                 vg.read_dataset(name, arguments.data / name, **options), **PRESETS[preset]
             )

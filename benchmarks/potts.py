@@ -1,4 +1,4 @@
-"""The two Potts solvers on the problems that `msp-mrf` poses on Chen.
+"""The MRF's moves beside plain expansion of every label over the whole graph, on Chen.
 
 python benchmarks/potts.py DATA_DIR
 """
@@ -9,19 +9,24 @@ from pathlib import Path
 from unittest import mock
 
 import vidgraph as vg
-from vidgraph.methods.msp_mrf import method as msp_mrf
+from vidgraph.methods.msp_mrf import method, steps
 from vidgraph.support.spreadsheets import markdown
 
 rows = []
 for clip in vg.read_dataset("chen", Path(sys.argv[1], "chen"), clips=["bus", "soccer"]):
-    graph = vg.build_graph(clip.video, 100)
-    for threshold in (0.8, 0.6):
-        with mock.patch.object(msp_mrf, "minimize_potts", wraps=vg.minimize_potts) as spy:
+    graph = vg.build_graph(clip.video, **vg.MSPMRF.graph_options)
+    for threshold in (0.8, 0.7):
+        with mock.patch.object(method, "infer", wraps=steps.infer) as spy:
             vg.segment(graph, "msp-mrf", n_labels=150, threshold=threshold)
-        row = {"clip": clip.name, "edges": len(spy.call_args.args[1])}
-        for solver in ("maxflow", "gco"):
+        likelihood, psi = spy.call_args.args
+        problem = 1 - likelihood.toarray(), psi.pairs, psi.affinity
+        row = {"clip": clip.name, "edges": len(psi.pairs)}
+        for solver in ("ours", "maxflow", "gco"):
             start = time.perf_counter()
-            found = vg.minimize_potts(*spy.call_args.args, solver=solver)
+            if solver == "ours":
+                found = steps.infer(likelihood, psi)
+            else:
+                found = vg.minimize_potts(*problem, solver=solver)
             row |= {
                 f"{solver} (s)": time.perf_counter() - start,
                 f"{solver} energy": found.energies[-1],
