@@ -228,7 +228,8 @@ def test_calibration_reaches_the_outputs(tmp_path, frames, way):
 
 
 def test_nothing_is_stated_that_the_source_did_not(tmp_path, graph):
-    vg.write_result(vg.segment(graph, n_segments=3), tmp_path / "out.tif")
+    vg.write_result(result := vg.segment(graph, n_segments=3), tmp_path / "out.tif")
+    assert np.isnan(result.position_table()["time"]).all()
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         assert not {"finterval", "unit", "fps"} & set(file.imagej_metadata)
 

@@ -194,6 +194,7 @@ class Labelling:
         ``segment``, ``frame``, ``source_frame``, ``time``, ``area``, the centroid ``y`` and ``x``,
         and the box ``[y_start:y_stop, x_start:x_stop]``, all in pixels. Where the source states a
         pixel size, say in micrometres, there are also ``y_um``, ``x_um`` and ``area_um2``.
+        ``time`` is in seconds, and NaN where the source states no interval.
 
         A result that holds its graph adds the mean raw values ``channels_0`` onward, the mean of
         each node attribute of your own, and the ``original_id`` that covers most of the row.

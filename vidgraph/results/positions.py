@@ -56,7 +56,8 @@ def painted_positions(leaves: Leaves, runs: Iterable[np.ndarray], video: Video |
     order = table["segment"].argsort(kind="stable")
     table = {name: values[order] for name, values in table.items()}
     segment, t = table.pop("segment"), table.pop("frame")
-    when = {"frame": t, "source_frame": footage.frame_numbers[t], "time": footage.times[t]}
+    time = footage.times[t] if footage.calibration.interval else np.full(len(t), np.nan)
+    when = {"frame": t, "source_frame": footage.frame_numbers[t], "time": time}
     return flatten({"segment": segment} | when | table | _in_units(table, footage))
 
 
