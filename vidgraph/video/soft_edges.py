@@ -53,8 +53,8 @@ def _is_soft(ids: np.ndarray) -> bool:
     # Compression scatters specks, whose pixels have hardly a neighbour like themselves.
     padded, (height, width) = np.pad(ranks, 1, constant_values=-1), ids.shape
     around = [padded[y : y + height, x : x + width] for y in range(3) for x in range(3)]
-    n_alike = np.sum([other == ranks for other in around], axis=0, dtype=np.uint8) - 1
-    n_background = np.sum([other == background for other in around], axis=0, dtype=np.uint8)
+    n_alike = np.add.reduce([other == ranks for other in around], axis=0, dtype=np.uint8) - 1
+    n_background = np.add.reduce([other == background for other in around], axis=0, dtype=np.uint8)
     specks = share(n_alike <= 1) > 0.5
     # Single pixels alone on the background are marks, unless they swarm round a solid object.
     solid = share(n_alike == 8) > 0.1
