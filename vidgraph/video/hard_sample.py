@@ -27,7 +27,7 @@ def _texture(photo: np.ndarray, u: np.ndarray, v: np.ndarray, color: tuple) -> n
     grey = cv2.remap(
         photo, np.float32(2 * u), np.float32(2 * v), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
     )
-    return grey[..., None] * np.float32(color)
+    return grey[..., None] * np.array(color, np.float32)
 
 
 def _limb(x: np.ndarray, y: np.ndarray, start: tuple, stop: tuple, radius: float) -> np.ndarray:

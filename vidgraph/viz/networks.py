@@ -94,18 +94,17 @@ def graph(
                 _tag(ax, ends.mean(axis=0), f"{value:.3g}", "white", "white")
 
     size = 400 if small else 5 if nodes is None else 16
-    style = {"s": size, "edgecolors": "black", "linewidths": 0.4, "zorder": 3}
+    x, y = place[shown].T
+    style: dict[str, Any] = {"s": size, "edgecolors": "black", "linewidths": 0.4, "zorder": 3}
     if nodes is None:
-        ax.scatter(*place[shown].T, color="white", **style)
+        ax.scatter(x, y, color="white", **style)
     elif isinstance(nodes, Segmentation):
         ids = color_ids(nodes)[shown, None]
         # Pale, so that the numbers can be read; the background stays white.
         pale = np.where(ids > 0, 0.4 + 0.6 * palette()[color_index(ids[:, 0])] / 255, 1)
-        ax.scatter(*place[shown].T, color=pale, **style)
+        ax.scatter(x, y, color=pale, **style)
     else:
-        dots = ax.scatter(
-            *place[shown].T, c=node_scalars(graph, nodes)[shown], cmap="cool", **style
-        )
+        dots = ax.scatter(x, y, c=node_scalars(graph, nodes)[shown], cmap="cool", **style)
         below = ax.inset_axes((0, -0.07, 1, 0.04))
         bar = ax.figure.colorbar(dots, cax=below, orientation="horizontal")
         bar.set_label(nodes if isinstance(nodes, str) else "node values", parse_math=False)
@@ -158,7 +157,8 @@ def temporal_edges(graph: VideoGraph, nodes: ArrayLike, *, ax: Axes | None = Non
         ax.add_collection(
             LineCollection(list(place[pairs[leaving]]), colors="cyan", linewidths=widths)
         )
-    ax.scatter(*place[ids > 0].T, 12, "cyan", edgecolors="black", linewidths=0.4, zorder=3)
+    x, y = place[ids > 0].T
+    ax.scatter(x, y, 12, "cyan", edgecolors="black", linewidths=0.4, zorder=3)
     return ax
 
 
