@@ -228,3 +228,26 @@ def test_pooling_many_channels_at_a_working_size(frames):
     graph = vg.build_graph(frames[:2], 30, working_pixels=1500)
     means = graph.pool(np.broadcast_to(np.arange(9.0), (*graph.shape, 9)), "boundaries")
     np.testing.assert_allclose(means, np.broadcast_to(np.arange(9), means.shape), atol=1e-5)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_values_that_kernels_read_must_be_finite(own_graph, bad):
+    lab = own_graph.node_values("lab").copy()
+    lab[3] = bad
+    with pytest.raises(vg.InputError, match="'lab' must be finite.* node 3"):
+        own_graph.set_node_values("lab", lab)
+    own_graph.set_node_values("mine", lab)
+    for name, role in (("length", "other"), ("vote", "signed")):
+        with pytest.raises(vg.InputError, match="must be finite"):
+            own_graph.set_edge_values(name, np.full(own_graph.n_edges, bad), role=role)
+
+
+def test_signed_attributes_are_kept_but_are_no_lengths(tmp_path):
+    graph = vg.VideoGraph.from_edges([(0, 1), (1, 2)])
+    graph.set_edge_values("vote", [2.0, -1.0], role="signed")
+    graph.save(tmp_path / "g.h5")
+    for copy in (vg.load_graph(tmp_path / "g.h5"), vg.VideoGraph.from_igraph(graph.to_igraph())):
+        assert copy.edge_attributes["vote"].role == "signed"
+        assert copy.edge_values("vote").tolist() == [2.0, -1.0]
+    with pytest.raises(vg.InputError, match="not negative"):
+        vg.distances_from(graph, 0, weight="vote")

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from skimage import data as photos
 
 import vidgraph as vg
+from vidgraph.algorithms.regions import Regions, table
 from vidgraph.pipeline import jobs
-from vidgraph.streaming import long_video
-from vidgraph.streaming.windows import window_spans
+from vidgraph.streaming import duration, hierarchy, long_video
+from vidgraph.streaming.windows import read_windows, window_spans
 
 
 @given(st.integers(1, 300), st.integers(1, 5), st.integers(0, 30))
@@ -23,23 +24,95 @@ def test_windows_cover_every_frame(n_frames, overlap, extra):
     assert all(len(span) > overlap for span in spans[1:])
 
 
-@pytest.mark.parametrize("count", [8, 30, None])
-def test_an_object_keeps_its_id_across_ten_seams(tmp_path, count):
-    video, truth = np.asarray(vg.sample_clip(90, (80, 120))), vg.sample_truth(90, (80, 120))
-    done = vg.segment_long(video, tmp_path / "r.h5", window=10, n_segments=count)
-    labels = vg.read_labels(tmp_path / "r.h5")
-    assert done.n_windows == 11
+@pytest.fixture(scope="module")
+def walk():
+    return np.asarray(vg.sample_clip(82, (80, 120))), vg.sample_truth(82, (80, 120))
+
+
+@pytest.fixture(scope="module")
+def across_ten_windows(walk, tmp_path_factory):
+    path = tmp_path_factory.mktemp("long") / "r.h5"
+    assert vg.segment_long(walk[0], path, window=10, n_superpixels=150).n_windows == 10
+    return vg.load_result(path)
+
+
+@pytest.mark.parametrize("count", [12, 30])
+def test_an_object_keeps_its_id_across_the_seams(across_ten_windows, walk, count):
+    labels, truth = across_ten_windows.cut(count).volume(), walk[1]
+    assert labels.max() == count
     # The last object is in front, so it stays in view. Its first ids must still cover it.
     first = np.unique(labels[0][truth[0] == 4], return_counts=True)
     own = first[0][first[1] > 0.5 * np.bincount(labels[0].ravel())[first[0]]]
     assert np.isin(labels[-1][truth[-1] == 4], own).mean() > 0.7
 
 
+def test_by_default_a_frame_has_as_many_segments_as_in_a_short_clip(across_ten_windows, walk):
+    def per_frame(result):
+        return np.mean([len(np.unique(frame)) for frame in result.frames()])
+
+    short = vg.segment(walk[0][36:46], n_superpixels=150)
+    assert per_frame(across_ten_windows) == pytest.approx(per_frame(short), rel=0.15)
+
+
+@pytest.mark.parametrize("overlap", [1, 2])
+def test_seams_have_the_edges_of_the_whole_clip(tmp_path, frames, overlap):
+    # With this count, every node is a leaf.
+    options = {"n_superpixels": 20, "flow": "none", "n_segments": 1000}
+    done = vg.segment_long(frames, tmp_path / "r.h5", window=4, overlap=overlap, **options)
+    whole = vg.segment(frames, **options)
+    assert (vg.read_labels(tmp_path / "r.h5") == whole.volume()).all()
+    ours, expected = (g.to_scipy("contact") for g in (done.region_graph, whole.region_graph()))
+    assert np.allclose(ours.toarray(), expected.toarray())
+
+
+def test_a_table_too_large_for_memory_is_merged_in_parts(tmp_path, walk, monkeypatch):
+    sizes, real = [], vg.Agglomerative.hierarchy
+
+    def watched(self, regions, *rest):
+        sizes.append(len(regions) if "first_frame" in regions.nodes.dtype.names else 0)
+        return real(self, regions, *rest)
+
+    monkeypatch.setattr(vg.Agglomerative, "hierarchy", watched)
+    monkeypatch.setattr(hierarchy, "MOST_REGIONS", 320)
+    vg.segment_long(walk[0][:42], tmp_path / "r.h5", window=7, n_superpixels=100)
+    result = vg.load_result(tmp_path / "r.h5")
+    assert max(sizes) <= 320 < len(result.labels) / 2
+    for count in (1, 20, 150, 400, 700):
+        assert result.cut(count).n_segments == result.cut(count).n_pieces == count
+    assert vg.evaluate(result.cut(20).volume(), walk[1][:42])["acc"] > 70
+
+
+def test_lasting_regions_stop_growing_dearer_and_join_their_successors():
+    # A wall for 400 frames; the same place for 400 more; and the place beside it, at once.
+    first, last, x = np.array([[0, 400, 0], [399, 799, 399], [5, 5, 15]])
+    volume = np.full(3, 400 * 100)
+    summary = table(first_frame=first, last_frame=last, volume=volume, y=volume, x=x * volume)
+    nodes = duration.with_durations(table(size=volume), summary)
+    regions = Regions(np.array([[0, 1], [0, 2]]), nodes, table(weight=[1, 1]))
+    scores = duration.lasting(lambda own: own.edges["weight"], size_power=1)(regions)
+    assert scores.tolist() == pytest.approx([0.25, 0.5])
+
+
+def test_windows_decode_each_frame_once_and_count_them(frames, monkeypatch, capsys):
+    video, decoded = vg.read_video(frames), []
+    real = video.source.read
+    monkeypatch.setattr(
+        video.source, "read", lambda numbers: decoded.extend(numbers) or real(numbers)
+    )
+    spans = window_spans(8, 4, 2)
+    with vg.progress():
+        for span, part in zip(spans, read_windows(video, spans), strict=True):
+            assert (np.asarray(part) == frames[span]).all()
+    assert decoded == list(range(8))
+    assert "/8 " in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("method", vg.list_methods())
 def test_every_method_streams_consistent_outputs(tmp_path, frames, method):
     video = np.concatenate([frames, [photos.coffee()[100:180, 100:220]] * 5])
     paths = [tmp_path / name for name in ("r.h5", "r.mp4", "r.csv")]
-    vg.segment_long(video, paths, method, window=7, n_segments=10)
+    assert vg.segment_long(video, paths, method, window=7, n_segments=10).n_segments == 10
+    assert vg.load_result(paths[0]).cut(5).n_segments == 5
     labels, regions = vg.read_labels(paths[0]), vg.load_graph(paths[0])
     assert (np.bincount(labels.ravel()) == [0, *regions.node_values("volume")]).all()
     present = np.array([np.isin(regions.node_values("segment"), frame) for frame in labels])
@@ -50,7 +123,7 @@ def test_every_method_streams_consistent_outputs(tmp_path, frames, method):
 
 
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
-    movie = write_movie(tmp_path / "v.mp4", np.asarray(vg.sample_clip(20, (48, 64))))
+    movie = write_movie(tmp_path / "v.mp4", np.asarray(vg.sample_clip(16, (48, 64))))
     vg.segment_long(movie, tmp_path / "whole.npz", window=6)
     real = long_video._run_window
 
@@ -70,6 +143,24 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
     assert (vg.read_labels(tmp_path / "r.npz") == vg.read_labels(tmp_path / "whole.npz")).all()
     interrupted(n_segments=3)
     assert vg.segment_long(movie, tmp_path / "r.npz", window=6).n_resumed == 0
+    # That run left the other's checkpoints alone.
+    assert vg.segment_long(movie, tmp_path / "r.npz", window=6, n_segments=3).n_resumed == 2
+    assert not (tmp_path / "r.npz.parts").exists()
+
+    def contours(power):
+        return lambda rgb: (rgb[..., 0] / 255) ** power
+
+    interrupted(contours=contours(1))
+    assert vg.segment_long(movie, tmp_path / "r.npz", window=6, contours=contours(2)).n_resumed == 0
+    assert vg.segment_long(movie, tmp_path / "r.npz", window=6, contours=contours(1)).n_resumed == 2
+
+
+@pytest.mark.parametrize("more", [(), ("--window", 5)])
+def test_more_shots_than_segments_is_said_in_one_line(tmp_path, frames, cli, caplog, more):
+    np.save(tmp_path / "v.npy", np.concatenate([frames[:4], [photos.coffee()[:80, :120]] * 3]))
+    status, out, _ = cli("segment", tmp_path / "v.npy", "-k", 1, "-o", tmp_path / "r.npz", *more)
+    assert (status, out.split(" in ")[0]) == (0, "2 segments")
+    assert sum("not 1: the video has that many shots" in line for line in caplog.messages) == 1
 
 
 def test_the_command_line_takes_windows_by_itself(clip_file, tmp_path, cli, monkeypatch):

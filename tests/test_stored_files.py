@@ -35,3 +35,19 @@ def test_labels_format_1_as_a_result(tmp_path):
     assert np.allclose(result.region_graph().node_values("lab"), stored.node_values("lab"))
     result.save(tmp_path / "again.h5")
     assert (vg.load_result(tmp_path / "again.h5").volume() == labels).all()
+
+
+def test_result_format_2_with_its_graph():
+    result = vg.load_result(STORED / "result_v2.h5")
+    assert (result.graph.n_nodes, result.graph.shape) == (12, (2, 24, 36))
+    assert (result.volume() == vg.read_labels(STORED / "result_v2.h5")).all()
+    assert "modularity" in result.details
+    assert result.cut(8).n_segments > result.n_segments
+
+
+def test_result_format_2_of_a_long_video():
+    result = vg.load_result(STORED / "long_v2.h5")
+    assert (result.volume() == vg.read_labels(STORED / "long_v2.h5")).all()
+    finer = result.cut(7)
+    assert np.bincount(finer.volume().ravel()).tolist() == [0, *finer.segment_table()["volume"]]
+    assert vg.load_graph(STORED / "long_v2.h5").n_nodes == 3

@@ -17,6 +17,7 @@ from vidgraph.support import limits
 from vidgraph.support.files import NativeOutput
 
 _CHUNK_BYTES = 2**16  # The last chunk of an array is stored whole, so they are small.
+_FEWEST_ROWS = 64
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def write_array(
     return group.create_dataset(
         key,
         data=array,
-        chunks=(rows if grows else min(rows, len(array)), *array.shape[1:]),
+        chunks=(min(rows, max(len(array), _FEWEST_ROWS if grows else 1)), *array.shape[1:]),
         maxshape=(None if grows else len(array), *array.shape[1:]),
         fletcher32=True,
         **({"compression": 1, "shuffle": True} if compress else {}),

@@ -5,8 +5,7 @@ about a hundredth of the size of the pixels, so relabelling and measuring are do
 and pixels are made last.
 """
 
-import zlib
-
+import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -33,12 +32,14 @@ def decode(runs: np.ndarray, size: tuple[int, ...], dtype: DTypeLike = np.int32)
 
 def pack(runs: np.ndarray) -> bytes:
     """Compress runs. Bytes of equal significance go side by side, since the high ones are alike."""
-    return zlib.compress(np.ascontiguousarray(runs, "<i4").view(np.uint8).T.tobytes(), 1)
+    planes = np.ascontiguousarray(runs, "<i4").view(np.uint8).T
+    return imagecodecs.zlibng_encode(planes.tobytes(), 2)
 
 
 def unpack(packed: bytes) -> np.ndarray:
     """Undo `pack`."""
-    return np.frombuffer(zlib.decompress(packed), np.uint8).reshape(8, -1).T.copy().view("<i4")
+    planes = np.frombuffer(imagecodecs.zlibng_decode(packed), np.uint8).reshape(8, -1)
+    return np.column_stack(planes).view("<i4")
 
 
 def checked_runs(runs: ArrayLike, size: tuple[int, ...], low: int, high: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from vidgraph.streaming.checkpoints import Checkpoints
 from vidgraph.streaming.duration import lasting, with_durations
 from vidgraph.support.jit import kernel
 
-MOST_REGIONS = 100_000  # in memory at once, at about a kilobyte each; some 4,000 frames
+MOST_REGIONS = 64_000  # in memory at once, at about a kilobyte each: some 2,500 frames
 
 
 @dataclass(frozen=True, eq=False)

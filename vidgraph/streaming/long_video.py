@@ -174,10 +174,11 @@ def _run_window(
         earlier_frame=checkpoints.read(i - 1, "last_frame")[0] if i else None,
     )
     window, score = reduce_window(job, graph, place)
-    lights = corrections(list(map(graph.pixels.rgb, range(len(span)))), graph.pixels.linked, light)[
-        0
-    ]
-    checkpoints.write(i, window, lights[spans[min(i + 1, len(spans) - 1)].start - span.start])
+    lights, _ = corrections(
+        list(map(graph.pixels.rgb, range(len(span)))), graph.pixels.linked, light
+    )
+    next_start = spans[min(i + 1, len(spans) - 1)].start
+    checkpoints.write(i, window, lights[next_start - span.start])
     return score, graph.pixels.options
 
 
