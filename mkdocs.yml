@@ -36,6 +36,8 @@ nav:
       - methods/msp-mrf.md
   - Guide:
       - graph.md
+      - results.md
+      - long-video.md
       - explorer.md
       - cuts.md
       - objects.md
