@@ -1,9 +1,10 @@
-"""Make the contour network that ships: the trained one, with a lean top that imitates its own.
+"""Make the contour network that ships: the trained one, with a leaner top.
 
 python training/distil_contours.py WIDE.onnx PHOTOS_DIR vidgraph/cues/contours.onnx
 
 The layers at strides 2 and 4 hold few weights but take most of the time. They are replaced by
-depthwise-separable ones, which learn to give the same contours from the same frozen encoder.
+depthwise-separable ones, which read the same frozen encoder. They learn from the wide network's
+contours, and from the photographs' regions and object masks.
 """
 
 import argparse
@@ -14,9 +15,10 @@ import cv2
 import numpy as np
 import onnx
 import torch
+from moving_photographs import load_regions
 from network import conv, double
 from onnx.utils import Extractor
-from samples import degrade, to_tensor
+from samples import consensus, degrade, to_tensor
 from torch import nn
 from torch.nn import functional as F
 
@@ -29,6 +31,7 @@ TAPS = {
     "/net/up8/up8.2/Relu_output_0": (24, 8),
 }
 CROP, BATCH = 96, 16
+BALANCE = torch.tensor(4.0)  # The weight of a contour pixel, as in the wide network's training.
 
 
 def separable(n_in, n_out, kernel=3, stride=1):
@@ -40,7 +43,7 @@ class LeanTop(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.detail = nn.Sequential(conv(16, 16, 1, activation=nn.Identity), separable(16, 16))
+        self.detail = nn.Sequential(conv(16, 32, 1, activation=nn.Identity), separable(32, 16))
         self.detail4 = conv(16, 24, 2, stride=2)
         self.side4, self.mix4, self.up4 = conv(16, 24, 1), separable(24, 24), conv(24, 16, 1)
         self.mix2 = separable(16, 16)
@@ -62,8 +65,22 @@ def part_of(model, outputs):
     return part
 
 
+def outlines(photos, name, size):
+    """Return a photograph's borders at (width, height) `size`, and where they are known."""
+    partitions = load_regions(photos, name)
+    borders = consensus(partitions, size)
+    known = cv2.resize(np.maximum(*partitions), size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
+    if (path := photos / "objects" / f"{name}.png").exists():
+        # People drew the object's mask, so near it the model's regions give way.
+        mask = cv2.resize(np.uint8(cv2.imread(str(path), 0) > 127) * 255, size) > 127
+        exact = consensus([np.uint8(mask)], size)
+        near = cv2.dilate(exact, np.ones((5, 5))) > 0
+        borders, known = np.where(near, exact, borders), known | near
+    return np.array([borders, known | (borders > 0)], np.float32)
+
+
 def lessons(wide, photos, count, rng):
-    """Return the taps and the contours of `count` crops, each as a (count, C, h, w) tensor."""
+    """Return the taps, the wide contours and the outlines of blocks that make `count` crops."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     teacher = onnxruntime.InferenceSession(
@@ -81,7 +98,10 @@ def lessons(wide, photos, count, rng):
         image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         y, x = (rng.integers(side - 2 * CROP + 1) for side in image.shape[:2])
         block = to_tensor([image[y : y + 2 * CROP, x : x + 2 * CROP]]).numpy()
+        drawn = outlines(photos, path.stem, image.shape[1::-1])
+        drawn = drawn[None, :, y : y + 2 * CROP, x : x + 2 * CROP]
         crops.append([torch.from_numpy(out).half() for out in teacher.run(None, {"image": block})])
+        crops[-1].append(F.pixel_unshuffle(torch.from_numpy(drawn), 2).half())
     return [torch.cat(outputs) for outputs in zip(*crops, strict=True)]
 
 
@@ -101,12 +121,15 @@ def train(top, data, steps, rng):
     errors = []
     for step in range(1, steps + 1):
         rows = torch.from_numpy(rng.integers(len(data[0]), size=BATCH))
-        *taps, target = (quarter(tensor, rows, step % 4) for tensor in data)
+        *taps, target, drawn = (quarter(tensor, rows, step % 4) for tensor in data)
         logits = top(*taps)
         # The teacher saw past the crop's edge, so the outermost cells do not count.
-        logits, target = logits[..., 2:-2, 2:-2], target[..., 2:-2, 2:-2]
+        logits, target, drawn = (each[..., 2:-2, 2:-2] for each in (logits, target, drawn))
+        borders, known = drawn.split(4, dim=1)
         optimiser.zero_grad()
-        F.binary_cross_entropy_with_logits(logits, target).backward()
+        loss = F.binary_cross_entropy_with_logits(logits, target)
+        loss += F.binary_cross_entropy_with_logits(logits, borders, known, pos_weight=BALANCE)
+        loss.backward()
         optimiser.step()
         schedule.step()
         errors.append((logits.detach().sigmoid() - target).square().mean().item())
@@ -145,14 +168,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("wide", "photos", "output"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=7000)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
     rng, wide = np.random.default_rng(0), onnx.load(arguments.wide)
     top = LeanTop().to(memory_format=torch.channels_last)
-    train(top, lessons(wide, arguments.photos, 10000, rng), arguments.steps, rng)
+    train(top, lessons(wide, arguments.photos, 16000, rng), arguments.steps, rng)
     export(wide, top, arguments.output)
 
 

@@ -1,4 +1,4 @@
-"""Clips with exact truth, made by setting BSDS500's images and their regions in motion."""
+"""Clips with exact truth, made by setting photographs and their regions in motion."""
 
 import cv2
 import numpy as np
@@ -18,6 +18,20 @@ def load_photographs(bsds):
         (clip.video[0], [truth[0].astype(np.uint16) for truth in clip.truths])
         for clip in vg.read_dataset("bsds500", bsds, split="val")
     ]
+
+
+def load_regions(photos, name):
+    """Return a photograph's model-labelled partitions into parts and into wholes; 0 is unknown."""
+    return np.hsplit(cv2.imread(str(photos / "regions" / f"{name}.png"), 0).astype(np.uint16), 2)
+
+
+def load_scenes(photos):
+    """Return (image, segmentations) of COCO's photographs, which neither network learnt from."""
+    scenes = []
+    for path in sorted((photos / "images").glob("coco-*")):
+        parts, wholes = load_regions(photos, path.stem)
+        scenes.append((vg.read_video(path)[0], [parts, wholes, wholes]))
+    return scenes
 
 
 def poses(rng, n_frames, pivot, target, scale, speed):
@@ -61,7 +75,7 @@ def shrink(photo, scale):
 def pick_object(rng, truth):
     """Return the mask of a region of middling size that avoids the image's edge, or None."""
     share = np.bincount(truth.ravel()) / truth.size
-    share[np.concatenate([truth[0], truth[:, 0], truth[:, -1]])] = 0
+    share[np.concatenate([[0], truth[0], truth[:, 0], truth[:, -1]])] = 0
     choices = np.flatnonzero((share > 0.004) & (share < 0.25))
     return (truth == rng.choice(choices)).astype(np.float32) if len(choices) else None
 
