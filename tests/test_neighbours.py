@@ -3,6 +3,8 @@
 import errno
 import os
 import random
+import subprocess
+import sys
 import threading
 
 import cv2
@@ -126,3 +128,11 @@ def test_a_clip_that_kills_its_worker_fails_alone(tmp_path, frames, monkeypatch)
     assert dict(os.environ) == environment
     (tmp_path / "a.npy").unlink()
     assert run() == ["skipped"]
+
+
+def test_a_name_that_the_terminal_cannot_show_is_no_error(tmp_path, frames):
+    np.save(tmp_path / "clip.npy", frames[:1, :24, :32])
+    command = [sys.executable, "-m", "vidgraph", "graph", "clip.npy", "-o", "视频.h5"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True)
+    assert rb"wrote \u89c6\u9891.h5" in done.stdout

@@ -1,10 +1,12 @@
 """The entry point: every failure becomes one line, and Ctrl-C stops at once."""
 
+import io
 import logging
 import os
 import signal
 import sys
 import threading
+from typing import Any
 
 import click
 
@@ -19,7 +21,9 @@ def run(arguments: list[str] | None = None) -> int:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Its complaints become our errors.
     try:
         with progress(sys.stderr.isatty()):
-            return vidgraph.main(arguments, "vidgraph", standalone_mode=False) or 0
+            # On Windows click would take a name such as clip[1].mp4 for a pattern.
+            options: dict[str, Any] = {"standalone_mode": False, "windows_expand_args": False}
+            return vidgraph.main(arguments, "vidgraph", **options) or 0
     except click.ClickException as error:
         message, status = error.format_message(), error.exit_code
     except (VidgraphError, OSError) as error:
@@ -41,6 +45,9 @@ def _stop(number: int, frame: object) -> None:
 
 def main() -> None:
     """Run the command beside the main thread, which stays free to answer signals."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows has a small character set, which a file's name may not fit.
+        sys.stdout.reconfigure(errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     status = [1]
