@@ -76,9 +76,9 @@ assert edges_of(ids, flow) == sorted(small.edges.tolist())
 # ## On video
 #
 # Our clip has a walker with a shadow, a post, and a ball. At the lower right a tortoise with the
-# texture of the lawn crawls left; no single frame shows it. The spatial edges are longest, in
-# yellow, where they cross an outline. In the second figure, temporal edges lead on from a node of
-# the shirt and one of the wall.
+# texture of the lawn crawls left; no single frame shows it. The spatial edges are coloured by their
+# distance, which is high where they cross an outline. In the second figure, temporal edges lead on
+# from a node of the shirt and one of the wall.
 
 # %%
 graph = vg.build_graph(video, n_superpixels=150)

@@ -80,9 +80,9 @@ for metric, extend in (("geodesic", add), ("minimax", max)):
 #
 # Now an edge's length is `boundary`: the strength, from 0 to 1, of the contour between its two
 # superpixels. We start at the star, on the lawn, and the white line is a best path to the shirt.
-# Geodesic distance grows with every contour crossed. Minimax distance is low over the lawn, and
+# Geodesic distance grows with every contour crossed. Minimax distance is lower over the lawn, and
 # nearly one high value over the wall, the post and the shirt: beyond the first strong contour, a
-# second costs nothing.
+# second costs nothing. Nor do detours, so the minimax path wanders.
 
 # %%
 graph = vg.build_graph(video[:2], n_superpixels=300)

@@ -89,8 +89,9 @@ assert (ours.labels == theirs.labels).all()
 # ## On video
 #
 # Both pictures have the same number of segments over the whole clip. Each segment has a tint and a
-# white outline. Single linkage spends half of its segments on scraps of a few nodes, and leaves the
-# shadow in the lawn. The rule absorbs such scraps, and has a segment for the shadow.
+# white outline. Single linkage has one threshold, and at this count it has already joined the
+# shadow to the lawn. Under the rule the lawn is large, so its limit is strict, and the shadow stays
+# apart.
 
 # %%
 graph = vg.build_graph(video, n_superpixels=150)
@@ -105,13 +106,13 @@ plt.show()
 # %% [markdown]
 # ## Where it fails
 #
-# Two regions are judged by the one shortest edge between them, in any frame. With a larger $k$,
-# such edges pour the whole scene into one segment, although nearly all of each outline is strong.
-# Lesson 5 lets the whole border vote.
+# Two regions are judged by the one shortest edge between them, in any frame. With a larger $k$, one
+# such edge pours the shirt into the wall, although nearly all of its outline is strong. Lesson 5
+# lets the whole border vote.
 
 # %%
-leaky = vg.Segmentation(graph, felzenszwalb(graph, k=100)[0])
-vg.plot.segments(leaky, ax=plt.subplots(figsize=(4.5, 3.2))[1]).set_title("k = 100")
+leaky = vg.Segmentation(graph, felzenszwalb(graph, k=15)[0])
+vg.plot.segments(leaky, ax=plt.subplots(figsize=(4.5, 3.2))[1]).set_title("k = 15")
 plt.show()
 
 # %% [markdown]

@@ -79,15 +79,15 @@ assert labels == theirs.labels.tolist() and energy == theirs.energies[-1]
 #
 # ## On video
 #
-# What moves? Let "still" cost a node its speed, and "moving" a flat 1, so that alone it says
-# "moving" above one pixel a frame. The flow spills over outlines, and the left picture includes
+# What moves? Let "still" cost a node its speed, and "moving" a flat 1.5, so that alone it says
+# "moving" above 1.5 pixels a frame. The flow spills over outlines, and the left picture includes
 # pieces of the wall. On the right, each edge weighs 30 times its affinity. That pulls those pieces
 # back to the rest of the wall, and leaves the walker and the ball.
 
 # %%
 graph = vg.build_graph(video[:5], n_superpixels=200, flow="dis-fine")
 speed = np.linalg.norm(graph.node_values("flow"), axis=1)
-opinions = np.column_stack([speed, np.ones(graph.n_nodes)])
+opinions = np.column_stack([speed, np.full(graph.n_nodes, 1.5)])
 
 
 def moving(strength):

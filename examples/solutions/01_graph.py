@@ -14,7 +14,7 @@ print("temporal:", [[u, v] for u, v in after if u < 3 <= v])
 assert [edge for edge in after if edge not in before] == [[1, 3]]
 
 # %% [markdown]
-# ## 2. Which edges are shorter?
+# ## 2. Which distances are lower?
 #
 # The temporal ones. Most join a patch to itself a frame later, while a spatial edge joins two
 # patches that were parted for being different.

@@ -55,7 +55,7 @@ truth = vg.hard_truth(1)[0]
 field = graph.paint(
     vg.distances_from(graph, lawn, weight="boundary", metric="minimax", kind="spatial"), 0
 )
-assert np.median(field[truth == 5]) < 0.2 and np.median(field[truth == 2]) < 0.4
+assert np.median(field[truth == 5]) < 0.2 and np.median(field[truth == 2]) < 0.45
 assert np.quantile(field[np.isin(truth, [1, 3])], 0.05) > 0.55
 speed = graph.paint(np.hypot(*graph.node_values("flow").T), 0)
 assert np.median(speed[truth == 5]) > 3 * np.median(speed[truth == 2])

@@ -37,7 +37,8 @@ def weibull(fit: WeibullFit, *, ax: Axes | None = None) -> Axes:
     ax.plot(x, fit.density(x), color="black", label=fit.model)
     ax.axvline(fit.threshold, color="red", label=f"threshold {fit.threshold:.3g}")
     ax.set(xlabel="distance", ylabel="density")
-    ax.legend(fontsize=8)
+    ax.margins(y=0.4)  # Room for the legend.
+    ax.legend(fontsize=8, framealpha=1)
     return ax
 
 
