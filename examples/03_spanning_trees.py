@@ -90,8 +90,7 @@ assert (ours.labels == theirs.labels).all()
 #
 # Both pictures have the same number of segments over the whole clip. Each segment has a tint and a
 # white outline. Single linkage has one threshold, and at this count it has already joined the
-# shadow to the lawn. Under the rule the lawn is large, so its limit is strict, and the shadow stays
-# apart.
+# shadow to the lawn. Under the rule each region has a limit of its own, and the shadow stays apart.
 
 # %%
 graph = vg.build_graph(video, n_superpixels=150)

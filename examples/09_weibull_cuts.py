@@ -105,9 +105,8 @@ plt.show()
 # ## Where it fails
 #
 # In the middle, the colour differences have one peak and a long tail, with no valley. The fit still
-# returns a threshold, and most of the edges above it lie within one thing. PGP's cues are of this
-# kind, which is one reason why it finds far more than six segments. Look at the histogram before
-# you trust a fit.
+# returns a threshold, and most of the edges above it lie within one thing. On the right, PGP too
+# cuts far more than the clip's six things. Look at the histogram before you trust a fit.
 #
 # ## Exercises
 #

@@ -98,8 +98,8 @@ plt.show()
 # ## Where it fails
 #
 # With too much weight, motion drowns the rest. Segments then follow the blurred flow, and accuracy
-# falls. And we chose the middle weight by looking at this very clip, so its score proves little. A
-# fair test fixes every number first, and then scores other clips.
+# falls. And we chose the middle weight and the count by looking at this very clip, so the scores
+# prove little. A fair test fixes every number first, and then scores other clips.
 #
 # ## Exercises
 #
