@@ -92,17 +92,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=7000)
+    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--resume", type=Path, help="a .pt file that an earlier run left")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
     torch.manual_seed(0)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(arguments.steps)
 
     photos = load(arguments.photos)
     net = ObjectNet().to(memory_format=torch.channels_last).train()
+    if arguments.resume:
+        net.load_state_dict(torch.load(arguments.resume))
     encoder = [p for name, p in net.named_parameters() if name.startswith(("stem", "blocks"))]
     decoder = [p for name, p in net.named_parameters() if not name.startswith(("stem", "blocks"))]
     optimiser = torch.optim.AdamW(

@@ -133,7 +133,8 @@ def camera_models(graph: VideoGraph) -> np.ndarray:
         flow = np.array([pixels.motion(t)[rows, columns] for t in range(len(pixels))[block]])
         return _robust_fit(_terms(x, y), flow, 1.05 - chance[pixels.node_map[block, rows, columns]])
 
-    return np.concatenate(spread(fit, row_blocks(len(pixels), 16)))
+    blocks = row_blocks(len(pixels), 16)
+    return graph.cached("camera", lambda: np.concatenate(spread(fit, blocks)))
 
 
 def _terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:
