@@ -39,7 +39,7 @@ def pack(runs: np.ndarray) -> bytes:
 def unpack(packed: bytes) -> np.ndarray:
     """Undo `pack`."""
     planes = np.frombuffer(imagecodecs.zlibng_decode(packed), np.uint8).reshape(8, -1)
-    return np.column_stack(planes).view("<i4")
+    return np.column_stack(list(planes)).view("<i4")
 
 
 def checked_runs(runs: ArrayLike, size: tuple[int, ...], low: int, high: int) -> np.ndarray:

@@ -130,12 +130,12 @@ def _segment_alone(
     if count := wanted_count(job):
         # A window sees a part of many segments, but it could see every one of a few.
         count = min(count, max(fewest, MOST_BY_DEFAULT))
-    result = replace(job, cut=None, counted=False)
-    result = (result.at(count) if count else result).run(graph)
+    uncounted = replace(job, cut=None, counted=False)
+    result = (uncounted.at(count) if count else uncounted).run(graph)
     if count and job.cut and result.can_cut:
         result = result.cut(count)
     shot = np.append(0, np.cumsum(~graph.pixels.linked))[graph.frame]
-    leaf = renumber((result.labels * (shot.max() + 1) + shot)[own])
+    leaf = renumber((result.labels.astype(np.int64) * (shot.max() + 1) + shot)[own])
     nodes = linkage_regions(graph, main_distance(graph))
     return nodes, mean_distance, leaf, np.arange(leaf.max() + 1)
 

@@ -165,7 +165,8 @@ def _run_window(
 ) -> tuple[Score, str]:
     """Store window `i`; return the score for its leaves, and the options that built its graph."""
     span, light = spans[i], checkpoints.read(i - 1, "light")[0] if i else None
-    graph = build_graph(frames, **job.graph_options | {"light": light})
+    options: dict[str, Any] = job.graph_options | {"light": light}
+    graph = build_graph(frames, **options)
     place = Place(
         first_frame=span.start,
         own=range(own.start - span.start, own.stop - span.start),
@@ -174,9 +175,8 @@ def _run_window(
         earlier_frame=checkpoints.read(i - 1, "last_frame")[0] if i else None,
     )
     window, score = reduce_window(job, graph, place)
-    lights, _ = corrections(
-        list(map(graph.pixels.rgb, range(len(span)))), graph.pixels.linked, light
-    )
+    rgb = list(map(graph.pixels.rgb, range(len(span))))
+    lights, _ = corrections(rgb, graph.pixels.linked, light)
     next_start = spans[min(i + 1, len(spans) - 1)].start
     checkpoints.write(i, window, lights[next_start - span.start])
     return score, graph.pixels.options
