@@ -20,6 +20,7 @@ from vidgraph.video.pixels import lab_units, resize, to_grey, to_lab, to_rgb
 
 N_PROBES = 96  # Pixels of an instance that are followed along the flow, to estimate overlaps.
 _R2_STEPS = (0.5698402910, 0.7548776662)  # Roberts's sequence, which spreads points evenly.
+_CROWD = 8  # Among fewer instances, one could pass for another under a jolt that never happened.
 _JOLT_STEP = 2  # A jolt is sought in frames this many times smaller,
 _JOLT_GAIN = 0.8  # and believed if undoing it leaves under this share of their difference.
 
@@ -47,10 +48,7 @@ def measure_instances(
     def measure(job: tuple[tuple[np.ndarray | None, np.ndarray], np.ndarray]) -> _Frame:
         (before, raw), mask = job
         rgb = to_rgb(raw, levels)
-        backward = np.zeros((*mask.shape, 2), np.float32)
-        if before is not None:
-            backward = _flow(to_grey(rgb), to_grey(to_rgb(before, levels)))
-        return _measure_frame(raw, rgb, mask, backward)
+        return _measure_frame(raw, rgb, mask, None if before is None else to_rgb(before, levels))
 
     jobs = zip(pairwise(chain([None], video)), masks, strict=True)
     recent: deque[tuple[int, _Frame]] = deque(maxlen=reach + 1)  # (first node, frame), newest first
@@ -76,7 +74,7 @@ def measure_instances(
     return Instances(nodes, np.vstack(carried), overlaps, np.vstack(touching), video.size), runs
 
 
-def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _steadied_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the flow between grey frames. A jolt of the stage or camera is taken out first.
 
     Among many like objects, DIS alone would match each to whichever has come nearest.
@@ -93,7 +91,7 @@ def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _measure_frame(
-    raw: np.ndarray, rgb: np.ndarray, mask: np.ndarray, backward: np.ndarray
+    raw: np.ndarray, rgb: np.ndarray, mask: np.ndarray, before: np.ndarray | None
 ) -> _Frame:
     inside = mask != 0
     values, lengths = run_lengths(mask[inside]) if inside.any() else (mask[inside], 0)
@@ -123,6 +121,10 @@ def _measure_frame(
     probes = pixels[(pixels @ _R2_STEPS) % 1 * area[owner] < N_PROBES]
     *_, pairs, border = borders(node_map, n)
     touching = np.column_stack([pairs, count_rows(border, len(pairs))])
+    backward = np.zeros((*mask.shape, 2), np.float32)
+    if before is not None:
+        flow = _steadied_flow if n >= _CROWD else estimate_flow
+        backward = flow(to_grey(rgb), to_grey(before))
     return _Frame(node_map, nodes, touching, probes, backward)
 
 
