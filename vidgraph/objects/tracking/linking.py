@@ -21,9 +21,9 @@ from vidgraph.support.parallel import row_blocks, spread, track
 N_ROUNDS = 3
 N_NEAREST = 4  # Candidates about each predicted place. A count needs no radius.
 _DOUBTFUL = 0.2  # The ends of this share of links, the weakest, also look for gaps and sisters.
-_DIVISION_SPAN = 3
-_PASSING_COST = 6.0
-_HOPELESS = 8.0
+_DIVISION_SPAN = 3  # The most frames from a mother to the first sight of a daughter.
+_PASSING_COST = 5.0  # In the units of a gain; see `_passing_cost`.
+_HOPELESS = 8.0  # Likewise; see `_choose`.
 
 
 @dataclass(frozen=True, eq=False)

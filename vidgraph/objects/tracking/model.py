@@ -2,7 +2,8 @@
 
 Gains are logarithms of likelihood ratios, as in multiple hypothesis tracking (Reid 1979), so
 they add up, and an event is worth taking when its gain is above 0. Every scale and rate is fitted
-to an earlier guess at the links. The guesses below matter only while those are few.
+to an earlier guess at the links, and the guesses below matter only while those are few. The weights
+are the same for every video; docs/tracks.md says how they were chosen.
 """
 
 import numpy as np
@@ -23,9 +24,11 @@ _LINK_WEIGHTS = np.array([1, 1, 1, 1, 1, 0.6, 0.6])
 _DIVISION_WEIGHTS = np.array([1.5, 0.6, 0.6, 0.6, 0.6, 0.6, 0.6])
 _OVERLAP_WEIGHT, _MOST_OVERLAP_EVIDENCE = 0.3, 4.0
 
-_BAD_MASK = 0.03  # The chance that a mask is so poor that its traits say nothing.
-_TRAIT_SPAN_POWER = 0.3
+# The chance that a mask is so poor that its traits say nothing: when whole, and when cropped.
+_BAD_MASK = np.array([0.03, 0.2])
+_TRAIT_SPAN_POWER = 0.3  # Traits drift with time, though more slowly than a random walk.
 _IOU_BINS = (0.02, 0.2, 0.4, 0.6)
+# Guessed counts of links and of strangers in those bins.
 _LINKS_BY_IOU, _STRANGERS_BY_IOU = (1, 1, 2, 3, 3), (6, 2, 1, 0.5, 0.5)
 
 # Guessed rates, each with the number of observations that it counts as.
@@ -33,6 +36,11 @@ _TURNOVER, _TURNOVER_WEIGHT = np.array([0.01, 0.1]), 20  # Inside, and near the 
 _MISSED, _MISSED_WEIGHT = 0.04, 50
 _DIVIDING, _DIVIDING_WEIGHT = 0.01, 100
 
+# Guesses at a division. Distances are in the mother's radii; the pairs are of logarithms.
+_OFF_CENTRE = 0.3
+_APART, _APART_SPREAD = np.log(2), 0.35
+_AREA_KEPT, _AREA_SPREAD = -0.65, 0.3
+_WITHIN_AS_IOU, _WITHIN_WEIGHT = 0.7, 2.0  # A daughter wholly within her mother is a good match.
 _NEWBORN_FRAMES, _NEWBORN_COST = 3, 4.0  # A daughter seldom divides at once.
 
 
@@ -115,7 +123,7 @@ class LinkModel:
         looks -= self.other.log_density(change, at_least_as_wide)
         return (
             self.motion.log_density(earlier, later)
-            + np.logaddexp(looks @ _LINK_WEIGHTS, np.log(_BAD_MASK))
+            + np.logaddexp(looks @ _LINK_WEIGHTS, np.log(_BAD_MASK[cropped.astype(int)]))
             + self.by_overlap(found.iou(earlier, later))
             + self.by_span[span - 1]
             - self.ends[earlier]
@@ -131,7 +139,7 @@ def _shares(iou: np.ndarray, guess: tuple[float, ...]) -> np.ndarray:
 class DivisionModel:
     """How daughters lie and look beside their mother, fitted to (m, 3) `divisions`.
 
-    The guess: they lie on either side of her, two of her radii apart, each with a little under
+    The guess: they lie on either side of her, two of her radii apart, each with about
     half her area, and they resemble her and each other more than strangers do, except in shape.
     """
 
@@ -139,10 +147,10 @@ class DivisionModel:
         self._model, found = model, model.found
         offset, separation, inherited, unlike = self._describe(*divisions.T)
         scale = np.sqrt(model.same.scale * model.other.scale)
-        scale[0], scale[5:] = 0.25, model.other.scale[5:]
-        self._offset = Student.fit(offset.ravel(), np.hypot(model.motion.errors[1], 0.3))
-        self._separation = Student.fit(separation, 0.35, centre=np.log(2))
-        self._inherited = Student.fit(inherited, scale, centre=-0.75 * np.eye(len(scale))[0])
+        scale[0], scale[5:] = _AREA_SPREAD, model.other.scale[5:]
+        self._offset = Student.fit(offset.ravel(), np.hypot(model.motion.errors[1], _OFF_CENTRE))
+        self._separation = Student.fit(separation, _APART_SPREAD, centre=_APART)
+        self._inherited = Student.fit(inherited, scale, centre=_AREA_KEPT * np.eye(len(scale))[0])
         self._unlike = Student.fit(unlike, scale)
 
         track, daughters = components(len(found), links), divisions[:, 1:]
@@ -183,6 +191,6 @@ class DivisionModel:
         gain = places + looks @ _DIVISION_WEIGHTS + model.dividing - model.ends[mother]
         for daughter in (a, b):
             within = found.overlap(mother, daughter) / found.area[daughter]
-            gain += model.by_overlap(0.7 * within)  # Wholly within her is like a good link.
+            gain += _WITHIN_WEIGHT * model.by_overlap(_WITHIN_AS_IOU * within)
             gain += model.by_span[found.span(mother, daughter) - 1] - model.begins[daughter]
         return gain - _NEWBORN_COST * self._newborn[mother]
