@@ -136,13 +136,17 @@ def _follow_back(recent: deque[tuple[int, _Frame]]) -> Iterator[tuple[np.ndarray
     """
     newest = recent[0][1]
     owner, n = newest.node_map[tuple(newest.probes.T)], len(newest.nodes["area"])
-    n_probes, last_pixel = count_rows(owner, n), np.subtract(newest.node_map.shape, 1)
-    points, pixel = newest.probes.astype(np.float32), newest.probes
+    n_probes, (height, width) = count_rows(owner, n), newest.node_map.shape
+    y, x = start = newest.probes.T.astype(np.float32, order="C")
+    pixel = newest.probes @ [width, 1]
     for (_, frame), (first, before) in pairwise(recent):
-        points = points + frame.backward[tuple(pixel.T)][:, ::-1]
-        nearest = points.round().astype(np.int32)
-        pixel = nearest.clip(0, last_pixel)
-        landed = np.where((pixel == nearest).all(axis=1), before.node_map[tuple(pixel.T)], -1)
-        later, earlier, counts = count_pairs(owner, landed)
-        moved = mean_rows(owner, newest.probes - points, n)
+        dx, dy = frame.backward.reshape(-1, 2).take(pixel, axis=0).T
+        y, x = y + dy, x + dx
+        row, column = y.round().astype(int), x.round().astype(int)
+        pixel = np.ravel_multi_index((row, column), (height, width), mode="clip")
+        inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        later, earlier, counts = count_pairs(
+            owner, np.where(inside, before.node_map.take(pixel), -1)
+        )
+        moved = mean_rows(owner, (start - [y, x]).T, n)
         yield moved, earlier + first, later, counts / n_probes[later]

@@ -8,6 +8,8 @@ from vidgraph.objects.tracking.student import FREEDOM, Student, planar_log_densi
 _VELOCITY_LINKS = 3  # A velocity is the mean over this many links, so that outlines may jitter.
 _SPAN_POWER = 0.6  # Errors grow with time: as 0.5 in a random walk, and as 1 on a steady course.
 _GUESSED_ERROR, _LEAST_ERROR = 0.4, 0.03  # In radii.
+_REACH_RADII, _REACH_ERRORS = 2, 8  # Past their sum, the density falls like a Gaussian's.
+_SURPRISE = 4.0  # The log odds past which a step is very unusual, and the most that this costs.
 _RIDGE = 0.1  # It holds a weight at 1/2 where its predictor never moves.
 
 
@@ -45,10 +47,16 @@ class Motion:
         predictors, unit = self._predictors(earlier, later), self._unit(earlier, later)
         # When part of an instance is hidden or missed, its centroid moves too.
         resized = found.radius[later] - found.radius[earlier]
-        with_flow, without = (
-            planar_log_density(steps - predictors @ weights, np.hypot(error * unit, resized))
-            for weights, error in zip(self.weights, self.errors, strict=True)
-        )
+        densities = []
+        for weights, error in zip(self.weights, self.errors, strict=True):
+            offsets, scale = steps - predictors @ weights, np.hypot(error * unit, resized)
+            # Heavy tails alone would join lone instances across the whole frame.
+            beyond = np.hypot(*offsets.T) / (_REACH_RADII * unit + _REACH_ERRORS * scale)
+            densities.append(planar_log_density(offsets, scale) - beyond**2)
+        with_flow, without = densities
+        # The flow finds a match however far off, so a very unusual step still counts against it.
+        unusual = without - planar_log_density(0 * steps, scale)
+        with_flow += np.clip(unusual + _SURPRISE, -_SURPRISE, 0)
         return np.logaddexp(with_flow, without) - np.log(2)
 
     def coasting(self, velocities: np.ndarray, step: int) -> np.ndarray:
