@@ -29,6 +29,7 @@ def best_packing(slots: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """
     if not len(gain):
         return np.empty(0, int)
+    slots = np.unique(slots, return_inverse=True)[1].reshape(slots.shape)
     ties = np.column_stack([slots[:, :-1].ravel(), slots[:, 1:].ravel()])
     group = components(slots.max() + 1, ties)[slots[:, 0]]
     alone = np.bincount(group)[group] == 1

@@ -1,4 +1,4 @@
-"""Choose the links and divisions of the whole video at once.
+"""Choose the links and divisions of many frames at once.
 
 An instance has one way in and one way out. A link uses the way out of one instance and the way
 in of a later one; a division uses one way out and two ways in. The best choice is the set of
@@ -23,6 +23,7 @@ N_NEAREST = 4  # Candidates about each predicted place. A count needs no radius.
 _DOUBTFUL = 0.2  # The ends of this share of links, the weakest, also look for gaps and sisters.
 _DIVISION_SPAN = 3  # The most frames from a mother to the first sight of a daughter.
 _PASSING_COST = 5.0  # In the units of a gain; see `_passing_cost`.
+_STRETCH, _LOOK_AHEAD = 100, 20  # In frames.
 _HOPELESS = 8.0  # Likewise; see `_choose`.
 
 
@@ -56,7 +57,7 @@ def link_instances(found: Instances, divide: bool) -> Linking:
             own = _in_blocks(DivisionModel(model, links, divisions).gain, triples)
             events = np.vstack([events, triples])
             gain = np.append(gain, own - passing(mother, a) - passing(mother, b))
-        chosen = _choose(events, gain, len(found))
+        chosen = _choose(events, gain, found.frame)
         single = chosen[:, 1] == chosen[:, 2]
         links, divisions = chosen[single, :2], chosen[~single]
     return Linking(links, divisions, pairs, pair_gain)
@@ -145,8 +146,9 @@ def _families(
     return np.column_stack([mother[i], child[i], child[j]])[together]
 
 
-def _choose(events: np.ndarray, gain: np.ndarray, n: int) -> np.ndarray:
+def _choose(events: np.ndarray, gain: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """Return the best events that go together."""
+    n = len(frame)
     slots, gain = events[gain > 0] + [0, n, n], gain[gain > 0]
     single = slots[:, 1] == slots[:, 2]
     # Price each way in or out at half the gain of its best link. An event that falls far short of
@@ -155,4 +157,14 @@ def _choose(events: np.ndarray, gain: np.ndarray, n: int) -> np.ndarray:
     np.maximum.at(price, slots[single, :2], gain[single, None] / 2)
     shortfall = price[slots[:, :2]].sum(axis=1) + np.where(single, 0, price[slots[:, 2]]) - gain
     hopeful = np.flatnonzero(shortfall < _HOPELESS)
-    return slots[hopeful[best_packing(slots[hopeful], gain[hopeful])]] - [0, n, n]
+    hopeful = hopeful[slots[hopeful, 0].argsort(kind="stable")]
+    slots, gain, when = slots[hopeful], gain[hopeful], frame[slots[hopeful, 0]]
+    # In a crowd those still chain through time, so a long video is settled a stretch at a time.
+    used, taken = np.zeros(2 * n, bool), np.zeros(len(slots), bool)
+    for start in range(0, frame[-1] + 1, _STRETCH):
+        rows = np.arange(*when.searchsorted([start, start + _STRETCH + _LOOK_AHEAD]))
+        rows = rows[~used[slots[rows]].any(axis=1)]
+        rows = rows[best_packing(slots[rows], gain[rows])]
+        rows = rows[when[rows] < start + _STRETCH]
+        taken[rows] = used[slots[rows]] = True
+    return slots[taken] - [0, n, n]
