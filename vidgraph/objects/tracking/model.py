@@ -72,7 +72,7 @@ class LinkModel:
         linked_to[later] = earlier
         u, v = near[near[:, 0] != linked_to[near[:, 1]]].T
         strangers = Student.fit(found.traits[v] - found.traits[u], _USUAL_DIFFERENCE)
-        self.other = Student(np.zeros(1), np.maximum(strangers.scale, scale))
+        self.other = strangers.at_least(scale)
         odds = _shares(found.iou(earlier, later), _LINKS_BY_IOU)
         odds /= _shares(found.iou(u, v), _STRANGERS_BY_IOU)
         most = _MOST_OVERLAP_EVIDENCE
@@ -150,8 +150,11 @@ class DivisionModel:
         scale[0], scale[5:] = _AREA_SPREAD, model.other.scale[5:]
         self._offset = Student.fit(offset.ravel(), np.hypot(model.motion.errors[1], _OFF_CENTRE))
         self._separation = Student.fit(separation, _APART_SPREAD, centre=_APART)
-        self._inherited = Student.fit(inherited, scale, centre=_AREA_KEPT * np.eye(len(scale))[0])
-        self._unlike = Student.fit(unlike, scale)
+        # Kin are no more alike than one instance is to itself. Without that floor, a trait that
+        # never varies would speak for every division.
+        fitted = Student.fit(inherited, scale, centre=_AREA_KEPT * np.eye(len(scale))[0])
+        self._inherited = fitted.at_least(model.same.scale)
+        self._unlike = Student.fit(unlike, scale).at_least(model.same.scale)
 
         track, daughters = components(len(found), links), divisions[:, 1:]
         born = np.full(len(found), -np.inf)
@@ -186,8 +189,7 @@ class DivisionModel:
         places += self._separation.log_density(separation) - np.log(np.pi) - 2 * separation
         places -= 4 * np.log(self._unit(mother, a, b))
         looks = self._inherited.log_density(inherited) + self._unlike.log_density(unlike)
-        # Among strangers, the mean of two less a third has 3/4 of the variance of a difference.
-        looks -= model.other.log_density(inherited, 0.75**0.5) + model.other.log_density(unlike)
+        looks -= model.other.log_density(inherited) + model.other.log_density(unlike)
         gain = places + looks @ _DIVISION_WEIGHTS + model.dividing - model.ends[mother]
         for daughter in (a, b):
             within = found.overlap(mother, daughter) / found.area[daughter]

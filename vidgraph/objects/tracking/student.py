@@ -35,6 +35,10 @@ class Student:
         seen = np.quantile(np.abs(values - middle), _QUANTILE, axis=0) / _AT_QUANTILE
         return cls(middle, np.sqrt(trust * seen**2 + (1 - trust) * guess**2))
 
+    def at_least(self, scale: ArrayLike) -> Student:
+        """Return these distributions, widened to `scale` where they are narrower."""
+        return Student(self.centre, np.maximum(self.scale, scale))
+
     def log_density(self, values: np.ndarray, widen: ArrayLike = 1.0) -> np.ndarray:
         """Return the log density of each value, with the scales multiplied by `widen`."""
         scale = self.scale * widen
