@@ -19,7 +19,7 @@ from scipy import stats
 
 import vidgraph as vg
 from vidgraph.algorithms import packing
-from vidgraph.objects.tracking import student
+from vidgraph.objects.tracking import linking, student
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 
@@ -106,6 +106,13 @@ def test_a_division(apart, radius):
 
 def test_a_newcomer_beside_an_unchanged_instance_is_no_daughter():
     check(discs([{1: (48, 50, 10)}] * 4 + [{1: (48, 50, 10), 2: (48, 73, 10)}] * 4))
+
+
+def test_stretches_of_a_long_video_join(cells, monkeypatch):
+    sample, tracks = cells
+    monkeypatch.setattr(linking, "_STRETCH", 3)
+    monkeypatch.setattr(linking, "_LOOK_AHEAD", 6)
+    assert np.array_equal(vg.track(sample.frames, sample.masks).labels, tracks.labels)
 
 
 def test_a_jolt_of_the_stage():
