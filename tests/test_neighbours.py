@@ -8,6 +8,7 @@ import sys
 import threading
 
 import cv2
+import dask
 import igraph
 import networkx as nx
 import numpy as np
@@ -124,7 +125,9 @@ def test_a_clip_that_kills_its_worker_fails_alone(tmp_path, frames, monkeypatch)
         options = {"superpixels": halves, "contours": "gradient", "n_segments": 2, "workers": 1}
         return [row["status"] for row in vg.segment_folder(tmp_path, tmp_path / "out", **options)]
 
-    assert run() == ["failed", "done"]
+    # However long a worker takes to come back, it is waited for.
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"}):
+        assert run() == ["failed", "done"]
     assert dict(os.environ) == environment
     (tmp_path / "a.npy").unlink()
     assert run() == ["skipped"]

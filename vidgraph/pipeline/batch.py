@@ -207,6 +207,8 @@ def _local_cluster(workers: int) -> Iterator[Any]:
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0", "allowed_failures": 0}
     with (
         restoring_environment(*inherited),
+        # dask gives up a worker that takes 15 s to come back, and the clips would wait for ever.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1000h"}),
         distributed.LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
