@@ -18,7 +18,6 @@ import av
 import cv2
 
 import vidgraph as vg
-from vidgraph.support.spreadsheets import markdown
 
 # Each run is (width, height, frames, output). An output named cut-* is cut from the run before.
 CASES = {
@@ -64,7 +63,7 @@ def measure(work, *arguments):
     command = [sys.executable, "-c", launcher, *map(os.fspath, arguments)]
     cpu, peak = subprocess.check_output(command, cwd=work).split()
     seconds = time.perf_counter() - start
-    return {"seconds": seconds, "CPU seconds": float(cpu), "peak MiB": int(peak) // 1024}
+    return seconds, float(cpu), int(peak) // 1024
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -78,7 +77,7 @@ given.work.mkdir(parents=True, exist_ok=True)
 # This compiles whatever the runs need.
 warm = movie(given.data, given.work, 854, 480, 8)
 measure(given.work, "segment", warm, "--window", "5", "-o", "warm.h5", "-o", "warm.mp4")
-rows = []
+print("input frames output | seconds, CPU seconds, peak MiB, frames a second")
 for width, height, n_frames, output in (run for case in given.cases for run in CASES[case]):
     n_frames = round(n_frames * given.fraction)
     source = movie(given.data, given.work, width, height, n_frames)
@@ -88,6 +87,6 @@ for width, height, n_frames, output in (run for case in given.cases for run in C
         found = measure(given.work, "cut", "labels.h5", "-k", "300", "-o", output)
     else:
         continue
-    rate = {"frames a second": n_frames / found["seconds"]}
-    rows.append({"input": f"{width}x{height}", "frames": n_frames, "output": output} | found | rate)
-print(markdown(rows))
+    seconds, cpu, peak = found
+    figures = f"{seconds:.1f}, {cpu:.1f}, {peak}, {n_frames / seconds:.1f}"
+    print(f"{width}x{height} {n_frames} {output} | {figures}", flush=True)

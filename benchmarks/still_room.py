@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 import vidgraph as vg
-from vidgraph.support.spreadsheets import markdown
 
 STRIDE, LAGS, FAR = 20, (80, 400, 1000), 45
 
@@ -23,17 +22,17 @@ foreground = np.abs(rgb - np.median(rgb, axis=0)).max(axis=-1) > FAR
 still = ~foreground.any(axis=0)
 
 
-def scores(level, labels):
+def report(level, labels):
     ids = labels[::STRIDE]
     kept = {f"kept {n}": (ids[n // STRIDE :] == ids[: -n // STRIDE])[:, still].mean() for n in LAGS}
     share = np.bincount(ids.ravel(), foreground.ravel()) / np.bincount(ids.ravel()).clip(1)
     counts = {"segments": labels.max(), "a frame": np.mean([len(np.unique(x)) for x in ids])}
-    return {"level": level} | counts | kept | {"foreground": (share[ids[foreground]] > 0.5).mean()}
+    scores = counts | kept | {"foreground": (share[ids[foreground]] > 0.5).mean()}
+    print(level, {name: round(float(value), 2) for name, value in scores.items()})
 
 
 with tempfile.TemporaryDirectory() as folder:
     vg.segment_long(video, path := Path(folder, "r.h5"))
-    rows = [scores("default", vg.read_labels(path))]
+    report("default", vg.read_labels(path))
     if hasattr(vg, "load_result"):  # Version 0.1 stores one level.
-        rows.append(scores("40", vg.load_result(path).cut(40).volume()))
-print(markdown(rows))
+        report("40", vg.load_result(path).cut(40).volume())

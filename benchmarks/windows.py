@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 import vidgraph as vg
-from vidgraph.support.spreadsheets import markdown
 
 COUNTS = (25, 50, 100)
 MIRRORED_AXES = [(), (2,), (1,), (1, 2)][: int(sys.argv[2]) if sys.argv[2:] else 1]
@@ -40,12 +39,6 @@ for clip in vg.read_dataset("chen", Path(sys.argv[1], "chen")):
                 scores[count].append(
                     [parts["segments"], parts["acc"], one["acc"], parts["ue"], one["ue"]]
                 )
-names = ("segments", "ACC, windows", "ACC, whole", "UE, windows", "UE, whole")
-print(
-    markdown(
-        [
-            {"asked": k} | dict(zip(names, np.mean(v, axis=0), strict=True))
-            for k, v in scores.items()
-        ]
-    )
-)
+for count, rows in scores.items():
+    line = "{} asked, {:.1f} given: ACC {:.2f} (whole {:.2f}), UE {:.2f} (whole {:.2f})"
+    print(line.format(count, *np.mean(rows, axis=0)))
