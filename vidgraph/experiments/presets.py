@@ -45,13 +45,13 @@ _SPECTRAL_CHANGES: dict[str, dict[str, Any]] = {
 # The paper takes GBH's 11th level, a number that does not carry over to another implementation.
 # We chose this count on Chen, among those of "yi2015-levels".
 N_LABELS = 200
-_THRESHOLDS = (0.9, 0.8, 0.7, 0.6, 0.55, 0.5)
+_THRESHOLDS = (0.9, 0.8, 0.7, 0.6, 0.5)
 _COUNTS = (400, 200, 100, 70, 50, 35, 20, 12, 8)
 
 
-def _by_threshold(thresholds: tuple[float, ...] = _THRESHOLDS, **changes: Any) -> Sweep:
+def _by_threshold(**changes: Any) -> Sweep:
     published: dict[str, Any] = {"n_labels": N_LABELS, "as_published": "tracks"}
-    return Sweep(MSPMRF(**published | changes), "threshold", thresholds)
+    return Sweep(MSPMRF(**published | changes), "threshold", _THRESHOLDS)
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -114,11 +114,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "yi2015-departures": {
         "methods": {
-            "gbh": "gbh",
             "default": "msp-mrf",
             "by threshold, doubling gaps": _by_threshold(as_published=()),
         },
-        "counts": (200, 100, 50, 20),
+        "counts": (100, 50, 20),
         "precision_recall": True,
     },
 }
