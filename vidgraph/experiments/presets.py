@@ -60,7 +60,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             f"pgp{name}": ("pgp", {"geodesic": how, "as_published": pgp.STEPS})
             for name, how in _TABLES.items()
         },
-        "counts": (None, 500, 3000),
+        "counts": (None, 3000),
         "height": 240,
     },
     "le2016-pgp-departures": {
@@ -73,7 +73,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "likelihood + 2D": ("pgp", {"geodesic": True, "fit": "likelihood"}),
             "axis to 5 + 2D": ("pgp", {"geodesic": {"top": 5}}),
         },
-        "counts": (None, 500, 3000),
+        "counts": (None, 3000),
     },
     "le2016-spectral": {
         "methods": {
@@ -117,7 +117,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "default": "msp-mrf",
             "by threshold, doubling gaps": _by_threshold(as_published=()),
         },
-        "counts": (100, 50, 20),
+        "counts": (50,),
         "precision_recall": True,
     },
 }
