@@ -3,6 +3,7 @@
 from collections import defaultdict
 from itertools import combinations, product
 
+import cv2
 import networkx as nx
 import numpy as np
 import pytest
@@ -71,13 +72,14 @@ def test_pgp_cues(graph):
     def hue(t):
         r, g, b = np.moveaxis(rgb(t) * 1.0, -1, 0)
         angle = np.arctan2(3**0.5 * (g - b), 2 * r - g - b)
-        return binned(np.dstack([np.cos(angle), np.sin(angle)]), -1, 1, 77)
+        return np.round(38 * np.dstack([np.cos(angle), np.sin(angle)]))
 
     def colorfulness(t):
         saturation = np.ptp(rgb(t), axis=2) / np.maximum(rgb(t).max(axis=2), 1)
-        return saturation * (1 - np.abs(to_lab(rgb(t))[..., 0] / 2.55 - 50) / 50)
+        return saturation * (1 - np.abs(lab[t][..., 0] / 2.55 - 50) / 50)
 
-    chroma = np.array([to_lab(rgb(t))[..., 1:] for t in range(T)])
+    lab = np.array([cv2.cvtColor(rgb(t), cv2.COLOR_LRGB2Lab) for t in range(T)], float)
+    chroma = np.floor(19 * (lab[..., 1:] - lab[..., 1:].min()) / np.ptp(lab[..., 1:]) + 0.5)
     flow, slope = per_node(graph, graph.pixels.motion), per_node(graph, gradient)
     mean_flow = np.array([each.mean(axis=0) for each in flow])
     colour, strength = per_node(graph, colorfulness), [np.abs(each) for each in slope]
@@ -88,18 +90,13 @@ def test_pgp_cues(graph):
         return np.array([np.append(values[u], values[v]).mean() / top for u, v in pairs])
 
     pairs = graph.edges[::4]
-    textured = [each.mean() > 10 and (each > 0).mean() > 0.3 for each in strength]
+    textured = [abs(each).mean() > 10 and (np.angle(each) != 0).mean() > 0.3 for each in slope]
     expected = {  # votes, divisor, where it is defined, weight
         "intensity": (per_node(graph, lambda t: to_grey(rgb(t))), 256, None, 1 - pooled(colour)),
         "hue": (per_node(graph, hue), 77, None, pooled(colour) / 2),
-        "ab": (
-            per_node(graph, lambda t: binned(chroma[t], chroma.min(), chroma.max() * 1.0, 20)),
-            20,
-            None,
-            pooled(colour) / 2,
-        ),
+        "ab": (per_node(graph, chroma.__getitem__), 20, None, pooled(colour) / 2),
         "orientation": (
-            [np.floor(np.angle(each[each != 0], deg=True)) % 180 for each in slope],
+            [np.floor(np.angle(each[np.angle(each) != 0], deg=True)) % 180 for each in slope],
             90,
             lambda u, v: textured[u] and textured[v],
             pooled(strength, relative=True),

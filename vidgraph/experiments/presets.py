@@ -70,7 +70,6 @@ PRESETS: dict[str, dict[str, Any]] = {
             for suffix, geodesic in (("", False), (" + 2D", True))
         }
         | {
-            "likelihood + 2D": ("pgp", {"geodesic": True, "fit": "likelihood"}),
             "axis to 5 + 2D": ("pgp", {"geodesic": {"top": 5}}),
         },
         "counts": (None, 3000),

@@ -24,11 +24,11 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import per_node
 from vidgraph.methods.pgp.steps import Cue
 from vidgraph.support.parallel import spread
-from vidgraph.video.pixels import to_grey, to_lab
+from vidgraph.video.pixels import to_grey
 
 INTENSITY_BINS, HUE_BINS, AB_BINS, ORIENTATION_BINS, MOTION_BINS = 256, 77, 20, 180, 50
 # A node has an orientation if its mean gradient, in grey levels a pixel, and the share of its
-# pixels that have a gradient are above these.
+# pixels that vote are above these.
 LEAST_GRADIENT, LEAST_VOTING = 10, 0.3
 MOTION_QUANTILE = 0.95  # Most neighbours move alike, so motion's threshold lies far out.
 
@@ -48,7 +48,7 @@ def hue(graph: VideoGraph, pairs: np.ndarray) -> Cue:
     def bins(t: int) -> np.ndarray:
         chroma = cv2.transform(graph.pixels.rgb(t).astype(np.float32), _CHROMA_AXES)
         angle = cv2.phase(chroma[..., 0].copy(), chroma[..., 1].copy())
-        return quantise(cv2.merge([np.cos(angle), np.sin(angle)]), -1, 1, HUE_BINS)
+        return _nearest_bin(cv2.merge([np.cos(angle), np.sin(angle)]), -1, 1, HUE_BINS)
 
     histograms = node_histograms(graph, bins, HUE_BINS)
     return Cue(_emd(histograms, pairs) / HUE_BINS, _colorfulness(graph, pairs) / 2)
@@ -56,9 +56,9 @@ def hue(graph: VideoGraph, pairs: np.ndarray) -> Cue:
 
 def ab(graph: VideoGraph, pairs: np.ndarray) -> Cue:
     """Compare Lab's a and b, binned over their joint range in the video."""
-    chroma = spread(lambda t: to_lab(graph.pixels.rgb(t))[..., 1:].copy(), range(graph.n_frames))
+    chroma = spread(lambda t: _lab(graph.pixels.rgb(t))[..., 1:].copy(), range(graph.n_frames))
     low, high = min(int(each.min()) for each in chroma), max(int(each.max()) for each in chroma)
-    bin_of = quantise(np.arange(256), low, high, AB_BINS)
+    bin_of = _nearest_bin(np.arange(256), low, high, AB_BINS)
     histograms = node_histograms(graph, lambda t: cv2.LUT(chroma[t], bin_of), AB_BINS)
     return Cue(_emd(histograms, pairs) / AB_BINS, _colorfulness(graph, pairs) / 2)
 
@@ -67,9 +67,9 @@ def orientation(graph: VideoGraph, pairs: np.ndarray) -> Cue:
     """Compare the gradient's direction, between textured nodes only. It has no say in the tree."""
 
     def bins(t: int) -> np.ndarray:
-        magnitude, degrees = _gradients(graph.pixels.rgb(t))
+        degrees = _gradients(graph.pixels.rgb(t))[1]  # Flat pixels have the angle 0, and no vote.
         direction = degrees.astype(np.uint16) % ORIENTATION_BINS
-        return np.where(magnitude > 0, direction, _NO_VOTE).astype(np.uint8)
+        return np.where(degrees > 0, direction, _NO_VOTE).astype(np.uint8)
 
     means = _node_means(graph)
     textured = (means["gradient"] > LEAST_GRADIENT) & (means["voting"] > LEAST_VOTING)
@@ -101,6 +101,17 @@ def _emd(histograms: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return pair_distances(histograms, pairs, "emd")
 
 
+def _nearest_bin(values: np.ndarray, low: float, high: float, n_bins: int) -> np.ndarray:
+    """Round to one of `n_bins` even steps, of which the first is `low` and the last `high`."""
+    half_step = (high - low) / (n_bins - 1) / 2
+    return quantise(values, low - half_step, high + half_step, n_bins)
+
+
+def _lab(rgb: np.ndarray) -> np.ndarray:
+    """Return 8-bit Lab as the authors compute it, without removing sRGB's gamma."""
+    return cv2.cvtColor(rgb, cv2.COLOR_LRGB2Lab)
+
+
 def _gradients(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the magnitude and the direction, in degrees, of central differences of grey."""
     grey = to_grey(rgb)
@@ -109,15 +120,15 @@ def _gradients(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _node_means(graph: VideoGraph) -> np.ndarray:
-    """Return each node's mean colourfulness, gradient, and share of pixels with a gradient."""
+    """Return each node's mean colourfulness, gradient, and share of pixels that vote."""
 
     def of_frame(t: int, ids: np.ndarray, n: int) -> np.ndarray:
         rgb = graph.pixels.rgb(t)
         saturation = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[..., 1] / np.float32(255)
         # Near black and white, saturation says little: 1 - |L - 50| / 50.
-        midtone = 1 - np.abs(to_lab(rgb)[..., 0] / np.float32(127.5) - 1)
-        gradient = _gradients(rgb)[0]
-        planes = cv2.merge([saturation * midtone, gradient, np.float32(gradient > 0)])
+        midtone = 1 - np.abs(_lab(rgb)[..., 0] / np.float32(127.5) - 1)
+        gradient, degrees = _gradients(rgb)
+        planes = cv2.merge([saturation * midtone, gradient, np.float32(degrees > 0)])
         means = mean_rows(ids, planes, n)
         return table(colorfulness=means[:, 0], gradient=means[:, 1], voting=means[:, 2])
 
