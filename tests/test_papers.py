@@ -79,7 +79,7 @@ def test_pgp_cues(graph):
         return saturation * (1 - np.abs(lab[t][..., 0] / 2.55 - 50) / 50)
 
     lab = np.array([cv2.cvtColor(rgb(t), cv2.COLOR_LRGB2Lab) for t in range(T)], float)
-    chroma = np.floor(19 * (lab[..., 1:] - lab[..., 1:].min()) / np.ptp(lab[..., 1:]) + 0.5)
+    chroma = np.floor(19 * (lab[..., 1:] - lab[..., 1:].min()) / np.ptp(lab[..., 1:]) + 0.4999)
     flow, slope = per_node(graph, graph.pixels.motion), per_node(graph, gradient)
     mean_flow = np.array([each.mean(axis=0) for each in flow])
     colour, strength = per_node(graph, colorfulness), [np.abs(each) for each in slope]
