@@ -41,6 +41,8 @@ nav:
       - explorer.md
       - cuts.md
       - objects.md
+      - tracks.md
+      - other-tools.md
       - cli.md
       - formats.md
       - evaluation.md

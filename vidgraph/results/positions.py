@@ -55,9 +55,9 @@ def painted_positions(leaves: Leaves, runs: Iterable[np.ndarray], video: Video |
     table = {name: np.concatenate([each[name] for each in frames]) for name in frames[0]}
     order = table["segment"].argsort(kind="stable")
     table = {name: values[order] for name, values in table.items()}
-    segment, t = table.pop("segment"), table.pop("frame")
-    time = footage.times[t] if footage.calibration.interval else np.full(len(t), np.nan)
-    when = {"frame": t, "source_frame": footage.frame_numbers[t], "time": time}
+    segment, frame = table.pop("segment"), table.pop("frame")
+    time = footage.times[frame] if footage.calibration.interval else np.full(len(frame), np.nan)
+    when = {"frame": frame, "source_frame": footage.frame_numbers[frame], "time": time}
     return flatten({"segment": segment} | when | table | _in_units(table, footage))
 
 
