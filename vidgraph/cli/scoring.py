@@ -95,7 +95,7 @@ def compare(
 @click.option("-o", "--output", metavar="DIR", help="Also write the tables and curves here.")
 @methods_option
 @click.option("-k", "--segments", "counts", type=COUNT, multiple=True, help="May be repeated.")
-@click.option("--preset", help="le2016-pgp, le2016-spectral, yi2015 or yi2015-levels.")
+@click.option("--preset", help="Such as le2016-pgp, le2016-spectral or yi2015.")
 @click.option("--precision-recall", is_flag=True, help="Also score BPR and VPR.")
 @click.option("--clip", "clips", multiple=True, help="Only this clip; may be repeated.")
 @click.option("--stop", type=COUNT, help="Keep this many frames of each clip.")
