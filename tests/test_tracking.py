@@ -133,6 +133,15 @@ def test_generated_cells(cells):
     assert len(right) >= 6 and all(right)
 
 
+def test_the_graph_marks_the_chosen_links(cells):
+    _, tracks = cells
+    graph = tracks.graph
+    chosen = graph.edges_of("temporal")[graph.edge_values("linked", "temporal")]
+    assert len(chosen) == graph.n_nodes - tracks.n_segments + len(tracks.parents)
+    assert all(a in (b, tracks.parents.get(b)) for a, b in tracks.labels[chosen].tolist())
+    assert not graph.edge_values("affinity", "spatial").any()
+
+
 def test_the_result_depends_on_neither_ids_nor_threads(cells, monkeypatch):
     sample, tracks = cells
     monkeypatch.setenv("VIDGRAPH_THREADS", "3")

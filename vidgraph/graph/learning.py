@@ -71,7 +71,7 @@ def network_arrays(
         values = _columns(name, attribute.values)
         blocks.append(np.zeros((graph.n_edges, values.shape[1]), np.float32))
         blocks[-1][graph.base.mask(attribute.kind)] = values
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "x": node_matrix(graph, _listed(node_features)).astype(np.float32),
         "pos": node_matrix(graph, [name for name in _PLACES if name in known]).astype(np.float32),
         "edge_index": np.vstack([graph.edges, graph.edges[:, ::-1]]).T.astype(np.int64, order="C"),

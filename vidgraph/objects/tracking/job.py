@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from vidgraph.algorithms.edges import components
 from vidgraph.graph.core import VideoGraph
@@ -132,4 +133,8 @@ def _instance_graph(found: Instances, linking: Linking, footage: Footage) -> Vid
     graph.set_edge_values("overlap", found.overlap(*pairs.T), role="affinity", kind="temporal")
     graph.set_edge_values("gain", linking.gain[kept], role="signed", kind="temporal")
     graph.set_edge_values("linked", linked[kept], role="other", kind="temporal")
+    # Instances of one frame are never the same thing.
+    affinity = np.append(np.zeros(len(found.touching)), expit(linking.gain[kept]))
+    graph.set_edge_values("affinity", affinity)
+    graph.set_edge_values("distance", 1 - affinity)
     return graph

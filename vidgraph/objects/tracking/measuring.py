@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from typing import Any
 
 import cv2
 import numpy as np
@@ -50,7 +51,8 @@ def measure_instances(
         rgb = to_rgb(raw, levels)
         return _measure_frame(raw, rgb, mask, None if before is None else to_rgb(before, levels))
 
-    jobs = zip(pairwise(chain([None], video)), masks, strict=True)
+    steps: Iterable[Any] = pairwise(chain([None], video))
+    jobs = zip(steps, masks, strict=True)
     recent: deque[tuple[int, _Frame]] = deque(maxlen=reach + 1)  # (first node, frame), newest first
     columns, runs, carried, touching = [], [], [], []
     pairs, shared = [np.empty((0, 2), np.int32)], [np.empty(0)]
