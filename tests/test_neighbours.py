@@ -109,6 +109,8 @@ def test_graphml_avoids_gephis_names_and_spells_infinity_as_java_does(tmp_path):
 
 
 def test_a_clip_that_kills_its_worker_fails_alone(tmp_path, frames, monkeypatch):
+    import distributed  # noqa: F401  Its defaults must be in place before one is overridden.
+
     def halves(rgb):
         if len(rgb) == 20:
             os._exit(1)
