@@ -67,6 +67,7 @@ NAMED = {
     "graph": (".h5", "source", command("graph {source} --superpixels 20 -o {}")),
     "explore": (".html", "source", command("explore {source} -m agglomerative -o {}")),
     "cut": (".h5", "saved", command("cut {saved} -k 3 -o {}")),
+    "objects": (".npz", "source", command("objects {source} -o {}")),
     "propagate": (".tif", "mask", command("propagate {source} --mask 0 {mask} -o {}")),
     "track": (".tif", "masks", command("track {source} {masks} -o {}")),
     "track --ctc": ("", "masks", command("track {source} {masks} --ctc {}")),

@@ -1,6 +1,9 @@
+import pickle
+
 import numpy as np
 import pytest
 from PIL import Image
+from skimage import data
 
 import vidgraph as vg
 
@@ -68,6 +71,11 @@ def test_tiny_clips(shape, contours):
         ({"masks": {99: np.ones((160, 240))}}, "got 99"),
         ({"masks": np.ones((160, 240))}, "frame's number"),
         ({"points": [(0, 500, 0, 1)]}, "y must"),
+        ({"points": [(0.5, 9, 9, 1)]}, "frame must"),
+        ({"points": [(0, float("nan"), 9, 1)]}, "y must"),
+        ({"boxes": [(0, 50, 50, 40, 90, 1)]}, "holds no pixel"),
+        ({"boxes": [(0, 50, 50, 90, 90)]}, "a box is"),
+        ({"points": [(0, 9, 9, 1)], "window": 8}, "window is for a video"),
         ({"points": [(0, 9, 9, 1), (0, 9, 9, 2)]}, "no superpixel of its own"),
     ],
 )
@@ -123,3 +131,89 @@ def test_painted_prompts(clip_file, truth, tmp_path):
     Image.fromarray(255 - red[..., :3]).save(tmp_path / "canvas.png")
     with pytest.raises(vg.InputError, match="on black"):
         vg.propagate(clip_file, scribbles={0: tmp_path / "canvas.png"})
+
+
+def squares(n_frames=10, second_from=0):
+    """A yellow square (1) and, from some frame on, a green one (2), over dark gravel."""
+    frames = np.repeat(data.gravel()[None, :72, :120, None] // 3, n_frames, 0).repeat(3, 3)
+    ids = np.zeros(frames.shape[:3], np.uint8)
+    for t in range(n_frames):
+        ids[t, 8:26, 6 + 2 * t : 24 + 2 * t] = 1
+        ids[t, 42:62, 94 - 2 * t : 114 - 2 * t] = 2 * (t >= second_from)
+    frames[ids == 1], frames[ids == 2] = (230, 210, 40), (30, 190, 90)
+    return frames, ids
+
+
+def agreement(result, ids):
+    """The lowest IoU of any object in any frame; an absent object must be absent."""
+    found = result.volume()
+    both, either = (
+        np.array([join(found == i, ids == i).sum(axis=(1, 2)) for i in (1, 2)])
+        for join in (np.logical_and, np.logical_or)
+    )
+    return ((both + 1) / (either + 1)).min()
+
+
+def test_a_marked_frame_comes_back_as_it_was_given(scene):
+    graph, truth = scene
+    assert (vg.propagate(graph, {5: truth[5]}).volume()[5] == truth[5]).all()
+
+
+def test_boxes_and_fractional_clicks(scene):
+    graph, truth = scene
+    y, x = np.nonzero(truth[0] == 7)
+    box = (0, y.min() - 0.3, x.min(), y.max() + 1, x.max() + 1.2, 7)
+    clicks = np.array([[0, y.mean() + 0.3, x.mean() - 0.4, 7]])
+    for prompt in ({"boxes": [box]}, {"points": clicks}):
+        assert vg.evaluate_masks(vg.propagate(graph, **prompt), truth * (truth == 7))["j"] > 0.85
+
+
+@pytest.mark.parametrize("second_from", [0, 5])
+def test_a_newcomer_leaves_the_others_alone(second_from):
+    frames, ids = squares(second_from=second_from)
+    masks = {0: ids[0] * (ids[0] == 1), 5: ids[5] * (ids[5] == 2)}
+    assert agreement(vg.propagate(frames, masks, n_superpixels=100), ids) > 0.8
+
+
+def test_a_mask_of_zeros_clears_its_frame_alone():
+    frames, ids = squares()
+    ids[4] = 0
+    assert agreement(vg.propagate(frames, {0: ids[0], 4: ids[4]}, n_superpixels=100), ids) > 0.8
+
+
+def test_255_is_void_beside_small_ids_only(tmp_path):
+    frames, ids = squares(3)
+    np.save(tmp_path / "void.npy", np.where(np.arange(120) % 100 < 10, 255, ids[0]))
+    graph = vg.build_graph(frames, 100)
+    result = vg.propagate(graph, {0: tmp_path / "void.npy"})
+    assert result.ids.tolist() == [1, 2]
+    assert agreement(result, ids) > 0.8
+    assert vg.propagate(graph, {0: np.uint8([0, 255, 40])[ids[0]]}).ids.tolist() == [40, 255]
+
+
+@pytest.mark.parametrize("window", [None, 8])
+@pytest.mark.parametrize("key", [0, 23])
+def test_objects_skip_a_black_frame_and_another_shot(key, window):
+    frames, ids = squares(24)
+    frames[4], frames[15:17], ids[4], ids[15:17] = 0, data.coffee()[100:172, 200:320], 0, 0
+    result = vg.propagate(frames, {key: ids[key]}, n_superpixels=100, window=window)
+    assert agreement(result, ids) > 0.8
+
+
+def test_a_long_result_is_corrected_saved_and_pickled(tmp_path):
+    frames, ids = squares(24, second_from=10)
+    first = vg.propagate(frames, {0: ids[0]}, n_superpixels=100, window=8)
+    result = first.correct({18: ids[18] * (ids[18] == 2)})
+    assert not result.graph.has_pixels
+    assert agreement(result, ids) > 0.8
+    result.save(tmp_path / "r.h5")
+    for copy in (vg.load_result(tmp_path / "r.h5"), pickle.loads(pickle.dumps(result))):
+        assert (copy.volume() == result.volume()).all()
+        with pytest.raises(vg.InputError, match="holds no frames"):
+            copy.correct(points=[(0, 1, 1, 0)])
+
+
+def test_a_pickled_result_can_be_corrected():
+    frames, ids = squares(4)
+    copy = pickle.loads(pickle.dumps(vg.propagate(frames, {0: ids[0] == 1}, n_superpixels=100)))
+    assert agreement(copy.correct(points=[(2, 50, 100, 2)]), ids) > 0.8

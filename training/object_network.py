@@ -81,18 +81,39 @@ class ObjectNet(nn.Module):
         self.blocks[:FROZEN_BLOCKS].eval()
         return self
 
+    @torch.no_grad()
+    def early_stages(self, image):
+        x = self.stem(image)
+        return [x := block(x) for block in self.blocks[:FROZEN_BLOCKS]]
+
     def forward(self, image):
-        stages = []
-        with torch.no_grad():
-            x = self.stem(image)
-            for block in self.blocks[:FROZEN_BLOCKS]:
-                stages.append(x := block(x))
+        stages = self.early_stages(image)
+        x = stages[-1]
         for block in self.blocks[FROZEN_BLOCKS:]:
             stages.append(x := block(x))
         x16 = self.mix16(double(self.up32(x)) + self.side16(stages[7]))
         x8 = self.mix8(double(self.up16(x16)) + self.side8(stages[2]))
         x4 = self.mix4(double(self.up8(x8)) + self.side4(stages[0]))
         return self.out4(x4), self.out16(x16)
+
+
+class GuidedNet(ObjectNet):
+    """The same, with a rough mask as a fourth channel to say which object is meant.
+
+    The mask joins after the frozen blocks, by layers that start at zero.
+    """
+
+    def __init__(self, trained):
+        super().__init__()
+        self.load_state_dict(trained)
+        self.guides = nn.ModuleList([nn.Conv2d(1, 16, 4, 4), nn.Conv2d(1, 24, 8, 8)])
+        for weights in self.guides.parameters():
+            nn.init.zeros_(weights)
+
+    def early_stages(self, image):
+        x4, middle, x8 = super().early_stages(image[:, :3])
+        at4, at8 = (guide(2 * image[:, 3:] - 1) for guide in self.guides)
+        return [x4 + at4, middle, x8 + at8]
 
 
 def object_loss(net, images, masks):

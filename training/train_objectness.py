@@ -25,10 +25,10 @@ CROPS = ((128, 160), (128, 192), (160, 160), (128, 224))
 STORED_PIXELS = 200 * 260
 
 
-def load(root):
+def load(root, every=1):
     """Return an (H, W, 4) array for each photograph: RGB, and the mask of its object."""
     photos = []
-    for path in sorted((root / "images").glob("duts-*")):
+    for path in sorted((root / "images").glob("duts-*"))[::every]:
         image = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
         mask = cv2.imread(str(root / "objects" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE)
         photo = np.dstack([image, np.uint8(mask > mask.max() / 2) * 255])
@@ -67,11 +67,11 @@ class Deployed(nn.Module):
         return self.net(image)[0].sigmoid()
 
 
-def export(net, path):
+def export(net, example, path):
     """Write the network with its weights in half precision, which is undone as it loads."""
     torch.onnx.export(
         Deployed(copy.deepcopy(net)).eval(),
-        torch.zeros(1, 3, 160, 288),
+        example,
         path,
         input_names=["image"],
         output_names=["object"],
@@ -88,45 +88,45 @@ def export(net, path):
     onnx.save(model, path)
 
 
+def train(net, next_batch, steps, output):
+    """Fit `net`, and leave ONNX at `output` and a checkpoint beside it as it goes."""
+    net = net.to(memory_format=torch.channels_last).train()
+    encoder = [p for name, p in net.named_parameters() if name.startswith(("stem", "blocks"))]
+    decoder = [p for name, p in net.named_parameters() if not name.startswith(("stem", "blocks"))]
+    optimiser = torch.optim.AdamW(
+        [{"params": encoder}, {"params": decoder}], weight_decay=0.03, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [6e-4, 5e-3], steps, pct_start=0.04)
+    start, losses = time.process_time(), []
+    for step in range(1, steps + 1):
+        images, masks = next_batch()
+        loss = object_loss(net, images, masks)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+        losses.append(loss.item())
+        if step % 250 == 0 or step == steps:
+            seconds = time.process_time() - start
+            print(f"step {step}  loss {np.mean(losses[-250:]):.4f}  {seconds:.0f} s", flush=True)
+            export(net, images[:1], output)
+            torch.save(net.state_dict(), output.with_suffix(".pt"))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--steps", type=int, default=4000)
     parser.add_argument("--resume", type=Path, help="a .pt file that an earlier run left")
-    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    torch.set_num_threads(arguments.threads)
+    torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    cv2.setNumThreads(1)
     torch.manual_seed(0)
-    rng = np.random.default_rng(arguments.steps)
-
-    photos = load(arguments.photos)
-    net = ObjectNet().to(memory_format=torch.channels_last).train()
+    photos, net, rng = load(arguments.photos), ObjectNet(), np.random.default_rng(arguments.steps)
     if arguments.resume:
         net.load_state_dict(torch.load(arguments.resume))
-    encoder = [p for name, p in net.named_parameters() if name.startswith(("stem", "blocks"))]
-    decoder = [p for name, p in net.named_parameters() if not name.startswith(("stem", "blocks"))]
-    optimiser = torch.optim.AdamW(
-        [{"params": encoder}, {"params": decoder}], weight_decay=0.03, fused=True
-    )
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [6e-4, 5e-3], total_steps=arguments.steps, pct_start=0.04
-    )
-    start, losses = time.process_time(), []
-    for step in range(1, arguments.steps + 1):
-        loss = object_loss(net, *batch(photos, rng))
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        losses.append(loss.item())
-        if step % 250 == 0 or step == arguments.steps:
-            seconds = time.process_time() - start
-            print(f"step {step}  loss {np.mean(losses[-250:]):.4f}  {seconds:.0f} s", flush=True)
-            export(net, arguments.output)
-            torch.save(net.state_dict(), arguments.output.with_suffix(".pt"))
+    train(net, lambda: batch(photos, rng), arguments.steps, arguments.output)
 
 
 if __name__ == "__main__":

@@ -1,85 +1,146 @@
-"""Train the score by which `propagate` follows an object, on generated clips and half of DAVIS.
+"""Train the scores of `find_objects` and `propagate`, and the close-up and outline networks.
 
-python training/train_objects.py BSDS500_DIR DAVIS_DIR vidgraph/objects/object_score.npz
+python training/train_objects.py DAVIS_TRAIN_DIR PHOTOS_DIR vidgraph/cues/objects.pt
+
+It writes into the vidgraph that it imports, because each model learns from those before it.
 """
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from moving_photographs import FIRST_OBJECT, load_photographs, make_clip
+from object_clips import generated_clips, real_clips
 from perceptron import fit
+from scipy.special import expit
+from train_close_ups import frames_with_guides, train_close_ups
+from train_outlines import examples, train_outlines
 
-import vidgraph as vg
-from vidgraph.objects.evidence import N_FEATURES
-from vidgraph.objects.following import follow_objects
-from vidgraph.objects.prompts import UNMARKED
-from vidgraph.objects.propagation import N_SUPERPIXELS
-from vidgraph.support.parallel import spread
+import vidgraph
+from vidgraph.objects.movers import backgrounds_of, context_features, cue_features
+from vidgraph.objects.prompts import read_prompts
+from vidgraph.objects.propagation import follower_for, movers_of
+from vidgraph.objects.scene import scene_of
 
-TRAINING_CLIPS = ("bmx-trees", "dance-twirl", "drift-straight", "kite-surf")
-N_GENERATED = 50
-
-
-def real_examples(davis):
-    """Yield (graph, share of each node in the object, the marked frame)."""
-    for clip in vg.read_dataset("davis", davis, clips=TRAINING_CLIPS, scale=0.5):
-        graph = vg.build_graph(clip.video, N_SUPERPIXELS)
-        for key in (0, graph.n_frames // 2, graph.n_frames - 1):
-            yield graph, graph.pool(clip.truth > 0), key
+PACKAGE = Path(vidgraph.__file__).parent
+FIXED_CAMERA_GAIN = 2
 
 
-def generated_examples(bsds):
-    photos = load_photographs(bsds)
-
-    def make(seed):
-        rng = np.random.default_rng([1, seed])
-        frames, truths = make_clip(rng, photos, seed, 20)
-        ids, counts = np.unique(truths[0, 0], return_counts=True)
-        # Mostly an object that moves by itself, and sometimes a part of the scene.
-        odds = (counts > 300) * (counts < 15000) * np.where(ids >= FIRST_OBJECT, 1, 0.04) + 1e-9
-        graph = vg.build_graph(frames, N_SUPERPIXELS // 2)
-        return graph, graph.pool(truths[0] == rng.choice(ids, p=odds / odds.sum())), 0
-
-    return [e for e in spread(make, range(N_GENERATED)) if (e[1][e[0].frame == 0] > 0.5).any()]
+def sampled(rng, columns, target, weights, count):
+    """Return about `count` rows of the columns and the target, drawn in proportion to `weights`."""
+    rows = np.repeat(np.arange(len(weights)), rng.poisson(count * weights / weights.sum()))
+    return np.column_stack([each[rows] for each in (*columns.values(), target)]).astype(np.float32)
 
 
-def collect(layers, seed, job):
-    """Follow one object with the current score, and sample nodes by their area."""
-    index, (graph, inside, key) = job
-    rng, samples = np.random.default_rng([seed, index]), []
-
-    def observe(nodes, features):
-        area = graph.node_values("area")[nodes]
-        chance = area / (area @ inside[nodes] + 100)  # Small objects count as much as large.
-        chosen = np.repeat(np.arange(len(area)), rng.poisson(25 * chance))
-        samples.append(np.column_stack([features.T, inside[nodes]]).astype(np.float32)[chosen])
-
-    follow_objects(graph, np.where(graph.frame == key, inside > 0.5, UNMARKED), layers, observe)
-    return np.vstack(samples)
+def mover_samples(clip, columns, seed=0):
+    """Sample nodes by area. Errors count against the object's size, as they do in J."""
+    inside, area = clip.graph.pool(clip.truth > 0), clip.graph.node_values("area")
+    share = max(area @ inside / area.sum(), 0.015) if inside.any() else 0.1
+    count = (600 if clip.real else 120) / max(share, 0.02)
+    # Under a fixed camera the outline network can cut a small mover out of a larger node.
+    inside = np.where(columns["camera_is_fixed"], np.minimum(FIXED_CAMERA_GAIN * inside, 1), inside)
+    return sampled(np.random.default_rng(seed), columns, inside, area, count)
 
 
-def train(examples, rounds=4):
-    """Alternate following and fitting, so that the score learns to recover from its own slips."""
-    # The first round trusts the flow alone.
-    layers = [np.zeros(shape, np.float32) for shape in ((4, N_FEATURES + 1), (4, 5), (1, 5))]
-    layers[0][[0, 1], [0, 1]] = layers[1][[0, 1], [0, 1]] = 1
-    layers[2][0] = 6, -6, 0, 0, -1
+def train_cues(clips):
+    """Return the first step of `find_objects`, and each clip's backgrounds and features."""
+    scenes = [scene_of(clip.graph) for clip in clips]
+    backgrounds = list(map(backgrounds_of, scenes))
+    cues = list(map(cue_features, scenes, backgrounds))
+    samples = np.vstack(list(map(mover_samples, clips, cues)))
+    return fit(cues[0], samples, 2000, noise=0.4), backgrounds, cues
+
+
+def train_context(clips, first, backgrounds, cues):
+    """Return the second step."""
     samples = []
-    for seed in range(rounds):
-        samples += spread(partial(collect, layers, seed), enumerate(examples))
-        layers = fit(np.vstack(samples), 3000, hidden=(16, 8), noise=0.2)
-    return layers
+    for clip, empty, columns in zip(clips, backgrounds, cues, strict=True):
+        both = columns | context_features(scene_of(clip.graph), empty, first.log_odds(columns))
+        samples.append(mover_samples(clip, both, seed=1))
+    return fit(both, np.vstack(samples), 2000, noise=0.4)
+
+
+def choose_object(rng, clip):
+    """Return the (T, H, W) mask of one of a clip's objects, and a frame that shows it, or None."""
+    key = int(rng.choice([0, len(clip.truth) - 1]))
+    ids, areas = np.unique(clip.truth[key], return_counts=True)
+    ids = ids[(ids > 0) & (areas > 60)]
+    return (clip.truth == rng.choice(ids), key) if len(ids) else None
+
+
+def follow(rng, clip, score, samples):
+    """Follow an object by `score`, and add rows to `samples`; return the features' names."""
+    if not (chosen := choose_object(rng, clip)):
+        return None
+    (mask, key), graph, names = chosen, clip.graph, []
+    scene, inside = scene_of(graph), graph.pool(mask)
+    typical = max(scene.area @ inside / graph.n_frames, 1)
+
+    def observed(t, columns):
+        area, target = scene.area[scene.frames[t]], inside[scene.frames[t]]
+        count = (
+            (12 if clip.real else 6)
+            * area.sum()
+            / max(area @ target, typical / 2, area.sum() / 100)
+        )
+        samples.append(sampled(rng, columns, target, area, count))
+        names[:] = columns
+        return score(columns)
+
+    prompts = read_prompts(graph.shape, {key: mask[key]})
+    follower = follower_for(graph, range(graph.n_frames), prompts, observed)
+    follower.backward() if key else follower.forward()
+    return names
+
+
+def train_follower(clips, rounds=3):
+    """Alternate following and fitting, so that the score learns to recover from its own slips."""
+
+    def score(columns):  # The first round trusts the flow alone.
+        return 6 * (columns["carried_object"] - columns["carried_rest"]) - 1
+
+    rng, samples = np.random.default_rng(0), []
+    for _ in range(rounds):
+        names = next(filter(None, [follow(rng, clip, score, samples) for clip in clips]))
+        model = fit(names, np.vstack(samples), 2000, noise=0.25)
+        score = model.log_odds
+    return model
+
+
+def outline_examples(clip):
+    """Return windows around the masks that are found, and around near misses of the truth."""
+    graph = clip.graph
+    movers, inside = movers_of(graph), graph.pool(clip.truth > 0)
+    found = expit(movers.log_odds)
+    every = (4, 9) if clip.real else (4, 13)
+    return [
+        window
+        for chance, step in zip((found, (found + inside) / 2), every, strict=True)
+        for window in examples(graph, clip.truth, chance, chance > 0.5, movers.backgrounds, step)
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("bsds", "davis", "output"):
+    for name in ("davis_train", "photos", "checkpoint"):
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
-    examples = [*real_examples(arguments.davis), *generated_examples(arguments.bsds)]
-    np.savez(arguments.output, *train(examples))
+    real = list(real_clips(arguments.davis_train))
+    clips = [*real, *generated_clips(arguments.photos)]
+    first, backgrounds, cues = train_cues(clips)
+    first.save(PACKAGE / "objects" / "mover_cues.npz")
+    # A third of the clips stay unseen, so that the later scores also meet this network's slips.
+    frames = [
+        frame
+        for i, clip in enumerate(real)
+        if i % 3 != 1
+        for frame in frames_with_guides(clip, expit(first.log_odds(cues[i])))
+    ]
+    output = PACKAGE / "cues" / "close_ups.onnx"
+    train_close_ups(frames, arguments.photos, arguments.checkpoint, output)
+    train_context(clips, first, backgrounds, cues).save(PACKAGE / "objects" / "mover_context.npz")
+    train_follower(clips).save(PACKAGE / "objects" / "object_score.npz")
+    windows = [window for clip in clips for window in outline_examples(clip)]
+    train_outlines(windows, PACKAGE / "cues" / "outlines.onnx")
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ from .methods.msp_mrf.method import MSPMRF as MSPMRF
 from .methods.pgp.method import PGP as PGP
 from .methods.spectral.cues import galasso_affinities as galasso_affinities
 from .methods.spectral.method import Spectral as Spectral
+from .objects.finding import find_objects as find_objects
 from .objects.propagation import propagate as propagate
 from .objects.tracking.job import track as track
 from .objects.tracking.tracks import Tracks as Tracks

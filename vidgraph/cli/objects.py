@@ -1,5 +1,10 @@
 """Commands that give object masks."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
 import click
 
 import vidgraph as vg
@@ -12,6 +17,66 @@ from vidgraph.cli.options import (
     print_scores,
     reading_options,
 )
+
+if TYPE_CHECKING:
+    from vidgraph.objects.masks import Masks
+
+
+def _mask_options(command: Callable) -> Callable:
+    """Add the options that `_run` takes."""
+    shared = [
+        click.option("--box-table", metavar="PATH", help="A .csv of each object's box by frame."),
+        click.option(
+            "--truth", metavar="PATH", help="Masks to score against, by J and boundary F."
+        ),
+        click.option("--refine/--no-refine", default=True, help="Outlines finer than superpixels."),
+        click.option("--window", type=int, help="Frames to hold at once; by default 120 past 240."),
+        reading_options,
+        building_options,
+    ]
+    for option in reversed(shared):
+        command = option(command)
+    return command
+
+
+def _run(
+    make: Callable[..., Masks],
+    prompt_files: list[str],
+    source: str,
+    outputs: list[str],
+    box_table: str | None,
+    truth: str | None,
+    reading: Given,
+    building: Given,
+    **settings: Any,
+) -> None:
+    """Check every path, make the masks, and write them."""
+    from vidgraph.evaluation.truth import truth_for
+    from vidgraph.results.outputs import check_result_paths
+
+    tables = [box_table] if box_table else []
+    for path in tables:
+        options.require_suffix(path, ".csv")
+    check_result_paths([*outputs, *tables], source, truth, *prompt_files)
+    opened = options.open_input(source, reading, building)
+    wanted = truth_for(opened, truth) if truth else None
+    result = make(opened, **settings, **building)
+    for path in outputs:
+        vg.write_result(result, path, opened if isinstance(opened, vg.Video) else None)
+    for path in tables:
+        result.write_box_table(path)
+    scores = {} if wanted is None else vg.evaluate_masks(result, wanted)
+    print_scores({"objects": result.n_segments, **scores})
+    click.echo(f"wrote {', '.join([*outputs, *tables])}")
+
+
+@click.command()
+@input_argument
+@outputs_option
+@_mask_options
+def objects(**given: Any) -> None:
+    """Find the things that move, with no prompt."""
+    _run(vg.find_objects, [], **given)
 
 
 @click.command()
@@ -36,44 +101,29 @@ from vidgraph.cli.options import (
 @click.option(
     "--point",
     "points",
-    type=(int, int, int, int),
+    type=(int, float, float, int),
     multiple=True,
     metavar="FRAME Y X ID",
     help="A click; id 0 is the background.",
 )
-@click.option("--truth", metavar="PATH", help="Masks to score against, by J and boundary F.")
-@reading_options
-@building_options
-def propagate(
-    source: str,
-    outputs: list[str],
-    masks: list[tuple[int, str]],
-    scribbles: list[tuple[int, str]],
-    background_id: int | None,
-    points: list[tuple[int, int, int, int]],
-    truth: str | None,
-    reading: Given,
-    building: Given,
-) -> None:
-    """Turn masks, scribbles or clicks into object masks for the whole clip."""
-    from vidgraph.evaluation.truth import truth_for
-    from vidgraph.results.outputs import check_result_paths
-
-    check_result_paths(outputs, source, truth, *(file for _, file in (*masks, *scribbles)))
-    opened = options.open_input(source, reading, building)
-    result = vg.propagate(
-        opened,
-        options.by_frame("--mask", masks),
+@click.option(
+    "--box",
+    "boxes",
+    type=(int, float, float, float, float, int),
+    multiple=True,
+    metavar="FRAME TOP LEFT BOTTOM RIGHT ID",
+    help="A box around an object.",
+)
+@_mask_options
+def propagate(masks: list[tuple[int, str]], scribbles: list[tuple[int, str]], **given: Any) -> None:
+    """Turn masks, scribbles, clicks or boxes into object masks for the whole video."""
+    _run(
+        vg.propagate,
+        [file for _, file in (*masks, *scribbles)],
+        masks=options.by_frame("--mask", masks),
         scribbles=options.by_frame("--scribbles", scribbles),
-        points=points,
-        background_id=background_id,
-        **building,
+        **given,
     )
-    scores = vg.evaluate_masks(result, truth_for(result.graph, truth)) if truth else {}
-    for path in outputs:
-        vg.write_result(result, path, opened if isinstance(opened, vg.Video) else None)
-    print_scores({"objects": result.n_segments, **scores})
-    click.echo(f"wrote {', '.join(outputs)}")
 
 
-COMMANDS = [propagate]
+COMMANDS = [objects, propagate]

@@ -1,4 +1,4 @@
-"""Where one image shows an object, by the object network. docs/models.md has its card."""
+"""Where one image shows an object, by two networks. docs/models.md has their cards."""
 
 import cv2
 import numpy as np
@@ -6,21 +6,31 @@ import numpy as np
 from vidgraph.cues.network import run_network
 from vidgraph.video.pixels import resize
 
-WHOLE_FRAME = 160 * 288  # Pixels; objects in video then have the size of those in training.
+_WHOLE_FRAME = 160 * 288  # Pixels; objects in video then have the size of those in training.
+_CLOSE_UP = 128 * 160
 _STRIDE = 32
 _MEAN, _DEVIATION = 114, 58
 
 
-def object_map(rgb: np.ndarray, n_pixels: int = WHOLE_FRAME) -> np.ndarray:
-    """Return the (H, W) float32 chance that each pixel lies on an object that stands out.
+def object_map(rgb: np.ndarray) -> np.ndarray:
+    """Return the (H, W) float32 chance that each pixel of an RGB frame lies on an object."""
+    image = _network_input(rgb, _WHOLE_FRAME)
+    return cv2.resize(run_network("objects.onnx", image)[0][0, 0], rgb.shape[1::-1])
 
-    The network sees the (H, W, 3) uint8 image resized to about `n_pixels`.
-    """
+
+def guided_map(rgb: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    """Return `object_map` for the one object of a close view that a rough float32 mask marks."""
+    image = _network_input(rgb, _CLOSE_UP)
+    both = np.concatenate([image, cv2.resize(guide, image.shape[:1:-1])[None, None]], axis=1)
+    return cv2.resize(run_network("close_ups.onnx", both)[0][0, 0], rgb.shape[1::-1])
+
+
+def _network_input(rgb: np.ndarray, n_pixels: int) -> np.ndarray:
+    """Resize to about `n_pixels`, in whole cells of the network's coarsest level."""
     size = rgb.shape[:2]
     scale = (n_pixels / (size[0] * size[1])) ** 0.5
     most = n_pixels // _STRIDE**2  # Cells; a strip one pixel high must not grow without bound.
     height, width = (_STRIDE * int(np.clip(round(scale * s / _STRIDE), 1, most)) for s in size)
     # Averaging areas is slow at odd ratios, and matters only below half size.
     small = cv2.resize(rgb, (width, height)) if scale > 0.5 else resize(rgb, (height, width))
-    image = cv2.dnn.blobFromImage(small, 1 / _DEVIATION, mean=(_MEAN,) * 3)
-    return cv2.resize(run_network("objects.onnx", image)[0][0, 0], size[::-1])
+    return cv2.dnn.blobFromImage(small, 1 / _DEVIATION, mean=(_MEAN,) * 3)

@@ -1,201 +1,221 @@
 """What a frame's nodes have in common with an object, as marked and as last seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
-from vidgraph.algorithms.edges import adjacency
-from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.neighbours import nearest_by_class
-from vidgraph.features.merge_score import separation
-from vidgraph.features.standard import centroids, in_working_pixels, working_flow
-from vidgraph.graph.core import VideoGraph
-from vidgraph.graph.pooling import first_nodes
-from vidgraph.methods.agglomerative import Agglomerative
+from vidgraph.cues.cuts import is_scene_cut
+from vidgraph.cues.flow import estimate_flow, warp
+from vidgraph.features.objectness import carriers
+from vidgraph.objects.scene import LEVELS, Scene, geodesic, saturate, speed
+from vidgraph.video.pixels import to_grey
 
-N_FEATURES = 28
-_LEVELS = (1.5, 4, 12, 40)  # Segments, per square root of the frame count.
 _FAR = 6.0
 _K = 4  # nearest neighbours
+_MARKED_FRAMES = 4  # How many of the latest are remembered.
+_SHOTS = 4  # How many of the latest an object may come back in.
+_CLOSE_UPS = 4  # Objects a frame, the largest, that get a run of the close-up network each.
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """One frame's nodes, in working pixels. Edges are numbered within the frame."""
+class Sighting:
+    """A labelled frame. It needs no graph, so that it can be passed to another window.
 
-    nodes: slice
-    area: np.ndarray  # relative to the mean
+    Attributes
+    ----------
+    labels, area, look, place, flow : (n, ...) ndarray
+        Of its nodes; see `Scene`.
+    rgb, node_map : (h, w, ...) ndarray
+        Its picture, and its nodes, from 0.
+    in_shot : (n_labels,) ndarray of bool
+        The objects that belong to its shot, in view or not.
+    """
+
+    labels: np.ndarray
+    area: np.ndarray
     look: np.ndarray
     place: np.ndarray
     flow: np.ndarray
-    rim: np.ndarray  # the nodes on the frame's border
-    edges: np.ndarray
-    ties: np.ndarray  # the price of cutting each edge
-    lengths: sparse.csr_array
-    inland: np.ndarray  # geodesic distance from the border
-    segments: np.ndarray  # (n_levels, n) in the default hierarchy
-    links: dict[int, sparse.csr_array]  # to the nodes of the frames beside it
+    rgb: np.ndarray
+    node_map: np.ndarray
+    in_shot: np.ndarray
 
 
-def tree_of(graph: VideoGraph) -> MergeTree:
-    """Return the default method's hierarchy."""
-    return graph.cached("default tree", lambda: Agglomerative().segment(graph)._tree())
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """The looks and labels of the marked nodes, and the last sighting in each recent shot."""
 
-
-def frames_of(graph: VideoGraph) -> list[Frame]:
-    """Prepare everything that does not depend on the prompts, once per graph."""
-    return graph.cached("object frames", lambda: _frames(graph))
-
-
-def _frames(graph: VideoGraph) -> list[Frame]:
-    value, temporal = graph.node_values, graph.base.mask("temporal")
-    apart = separation(graph)
-    typical = value("area").mean()
-    # The factors make a gap of 1 about as telling in each part of a look.
-    color = value("lab") * [0.06, 0.1, 0.1]
-    embedding = graph.node_attributes.get("contour_embedding", color)
-    look = np.column_stack([color, 0.1 * value("lab_std"), 0.5 * embedding])
-    place, flow = in_working_pixels(graph, centroids(graph)), working_flow(graph)
-    overlap = graph.edge_values("overlap", "temporal") * (
-        0.2 + graph.edge_values("visible", "temporal")
-    )
-    links = adjacency(graph.n_nodes, graph.edges[temporal], overlap * (1 - apart[temporal]).clip(0))
-    spatial, apart = graph.edges[~temporal], apart[~temporal]
-    ties = graph.edge_values("length", "spatial") / typical**0.5 * (1 - apart) ** 2
-    segments = np.array([tree_of(graph).cut(round(k * graph.n_frames**0.5)) for k in _LEVELS])
-
-    first = first_nodes(graph).tolist()
-    spans = list(map(slice, first[:-1], first[1:]))
-    bounds = graph.frame[spatial[:, 0]].searchsorted(np.arange(graph.n_frames + 1))
-    frames = []
-    for t, (nodes, ids) in enumerate(zip(spans, graph.pixels.node_map, strict=True)):
-        here = slice(bounds[t], bounds[t + 1])
-        edges, area = spatial[here] - nodes.start, value("area")[nodes]
-        rim = (
-            np.setdiff1d(np.concatenate([ids[0], ids[-1], ids[:, 0], ids[:, -1]]), -1) - nodes.start
-        )
-        lengths, rows = adjacency(len(area), edges, apart[here]), links[nodes] / area[:, None]
-        beside = {s: rows.tocsr()[:, spans[s]] for s in (t - 1, t + 1) if 0 <= s < len(spans)}
-        frames.append(
-            Frame(
-                nodes=nodes,
-                area=area / typical,
-                look=look[nodes],
-                place=place[nodes],
-                flow=flow[nodes],
-                rim=rim,
-                edges=edges,
-                ties=ties[here],
-                lengths=lengths,
-                inland=_geodesic(lengths, rim),
-                segments=segments[:, nodes],
-                links=beside,
-            )
-        )
-    return frames
-
-
-def _geodesic(lengths: sparse.csr_array, sources: np.ndarray) -> np.ndarray:
-    if not len(sources):
-        return np.full(lengths.shape[0], 3.0)
-    return dijkstra(lengths, indices=sources, min_only=True, limit=3).clip(max=3)
+    looks: np.ndarray
+    labels: np.ndarray
+    sightings: tuple[Sighting, ...] = ()
 
 
 class Evidence:
-    """A sweep's memory: the marked nodes' looks, and each label's share of each segment so far."""
+    """The state of a sweep over frames, in direction `step` (1 or -1).
 
-    def __init__(self, frames: list[Frame], key: int, labels: np.ndarray, n_labels: int) -> None:
-        self._frames, self._n_labels = frames, n_labels
-        self._looks, self._labels = frames[key].look[:0], labels[:0]
-        n_segments = max(int(frame.segments.max(initial=0)) for frame in frames) + 1
-        self._votes = np.zeros((len(_LEVELS), n_segments, n_labels))
-        self.remember(key, labels, marked=True)
+    Call `enter` for each frame in turn, then `features` if any object is expected, then `leave`.
+    `movers` holds each node's chance by `find_objects`.
+    """
 
-    def remember(self, t: int, labels: np.ndarray, marked: bool) -> None:
-        """Take in the labels of frame `t`, which the next frame is then compared with."""
-        frame = self._frames[t]
-        self._last, self._last_labels = t, labels
-        for votes, segment in zip(self._votes, frame.segments, strict=True):
-            np.add.at(votes, (segment, labels), frame.area * (3 if marked else 1))
-        if marked:
-            self._looks = np.vstack([frame.look, self._looks])[: 4 * len(labels)]
-            self._labels = np.append(labels, self._labels)[: 4 * len(labels)]
+    def __init__(
+        self, scene: Scene, movers: np.ndarray, n_labels: int, step: int, memory: Memory | None
+    ) -> None:
+        self._scene, self._movers, self._n_labels, self._step = scene, movers, n_labels, step
+        self.memory = memory or Memory(scene.look[:0], np.empty(0, int))
+        # Each label's area so far, in each segment of each level.
+        self._votes = {k: np.zeros((v.max() + 1, n_labels)) for k, v in scene.segments.items()}
+        self._last: Sighting | None = None
+        self._t = -2
 
-    def features(self, t: int) -> list[np.ndarray]:
-        """Return (N_FEATURES, n) for each label from 1: that object against all else."""
-        frame, last = self._frames[t], self._frames[self._last]
-        step, before = t - self._last, self._last_labels
-        moved = last.place + step * last.flow
-        as_marked = nearest_by_class(frame.look, self._looks, self._labels, self._n_labels, _K)
+    def enter(self, t: int) -> np.ndarray:
+        """Move to frame `t`, and return which labels may be in it."""
+        scene, before, self._t = self._scene, self._t, t
+        one_hot = np.eye(self._n_labels, dtype=np.float32)
+        if self._last and before == t - self._step and scene.graph.pixels.linked[min(before, t)]:
+            links = carriers(scene.graph)[self._step < 0][scene.frames[t]][:, scene.frames[before]]
+            self._carried = links @ one_hot[self._last.labels]
+            return self._last.in_shot
+        # After a cut, a blank frame or a window's end, go on from a sighting of the same view.
+        rgb = scene.graph.pixels.rgb(t)
+        same = (seen for seen in self.memory.sightings if not is_scene_cut(seen.rgb, rgb))
+        self._last = next(same, None)
+        if self._last is None:
+            return np.zeros(self._n_labels, bool)
+        flow = estimate_flow(to_grey(rgb), to_grey(self._last.rgb))
+        painted = np.append(self._last.labels, 0)[self._last.node_map]
+        moved = (warp(np.float32(painted == label), flow) for label in range(self._n_labels))
+        self._carried = np.column_stack([scene.pool(t, mask) for mask in moved])
+        self._vote(self._carried)
+        return self._last.in_shot
+
+    def leave(self, labels: np.ndarray, marked: np.ndarray) -> None:
+        """Take in the frame's `labels`. `marked` lists the objects that the user marked in it."""
+        scene, t, last = self._scene, self._t, self._last
+        nodes, pixels = scene.frames[t], scene.graph.pixels
+        if last is None and not len(marked):
+            return
+        if len(marked):
+            self._learn(labels, marked)
+        self._vote(np.eye(self._n_labels)[labels] * (3 if len(marked) else 1))
+        in_shot = np.isin(np.arange(self._n_labels), marked) | (last.in_shot if last else False)
+        self._last = Sighting(
+            labels.copy(),
+            *(values[nodes].copy() for values in (scene.area, scene.look, scene.place, scene.flow)),
+            pixels.rgb(t).copy(),
+            np.maximum(pixels.node_map[t] - nodes.start, -1),
+            in_shot,
+        )
+        others = [seen for seen in self.memory.sightings if seen is not last]
+        self.memory = replace(self.memory, sightings=(self._last, *others)[:_SHOTS])
+
+    def _vote(self, shares: np.ndarray) -> None:
+        nodes = self._scene.frames[self._t]
+        for level, votes in self._votes.items():
+            np.add.at(
+                votes, self._scene.segments[level][nodes], (shares.T * self._scene.area[nodes]).T
+            )
+
+    def _learn(self, labels: np.ndarray, marked: np.ndarray) -> None:
+        nodes, old = self._scene.frames[self._t], self.memory
+        newcomer = np.isin(labels, np.setdiff1d(marked, old.labels))
+        # Until now a newcomer passed for background, so that much is forgotten.
+        kept = (old.labels > 0) | ~newcomer.any()
+        for level, votes in self._votes.items():
+            votes[self._scene.segments[level][nodes][newcomer], 0] = 0
+        looks = np.vstack([self._scene.look[nodes], old.looks[kept]])
+        known, room = np.append(labels, old.labels[kept]), _MARKED_FRAMES * len(labels)
+        kept = (np.arange(len(known)) < room) | ~np.isin(known, known[:room])
+        self.memory = replace(old, looks=looks[kept], labels=known[kept])
+
+    def features(self, labels: np.ndarray) -> list[dict[str, np.ndarray]]:
+        """Return named (n,) columns for each of `labels`: that object against all else."""
+        scene, t, last = self._scene, self._t, self._last
+        assert last is not None
+        nodes = scene.frames[t]
+        look, place, flow = scene.look[nodes], scene.place[nodes], scene.flow[nodes]
+        moved = last.place + self._step * last.flow
+        as_marked = nearest_by_class(
+            look, self.memory.looks, self.memory.labels, self._n_labels, _K
+        )
         as_last = nearest_by_class(
-            np.column_stack([frame.look, 0.3 * frame.flow, 0.03 * frame.place]),
+            np.column_stack([look, 0.3 * flow, 0.03 * place]),
             np.column_stack([last.look, 0.3 * last.flow, 0.03 * moved]),
-            before,
+            last.labels,
             self._n_labels,
             _K,
         )
-        carried = frame.links[self._last] @ np.eye(self._n_labels)[before]
-        votes = np.array(
-            [v[segment] for v, segment in zip(self._votes, frame.segments, strict=True)]
-        )
-        camera = np.median(frame.flow, axis=0)
-        own_motion = np.hypot(*(frame.flow - camera).T)
-        found = []
-        for label in range(1, self._n_labels):
-            was, own = before == label, np.arange(self._n_labels) == label
-            inside, outside = carried[:, label], carried.sum(axis=1) - carried[:, label]
-            cores = [
-                np.flatnonzero(side > 0.7 * np.maximum(inside + outside, 0.6))
-                for side in (inside, outside)
-            ]
-            shares = votes[..., label] / (votes.sum(axis=2) + 1e-9)
-            gap, kinship, centre = np.full((3, len(inside)), _FAR)
-            object_motion = 0.0
-            if was.any():
-                radius = np.sqrt(moved[was].var(axis=0).sum()) + 5
-                gap = np.minimum(cdist(frame.place, moved[was]).min(axis=1) / radius, _FAR)
-                centre = np.minimum(
-                    np.hypot(*(frame.place - moved[was].mean(axis=0)).T) / radius, _FAR
-                )
-                velocity = np.median(
-                    frame.flow[cores[0]] if len(cores[0]) else last.flow[was], axis=0
-                )
-                kinship, object_motion = (
-                    np.hypot(*(frame.flow - velocity).T),
-                    np.hypot(*(velocity - camera)),
-                )
-            rows = [
-                # What the flow carries in, of the object and of the rest.
-                inside,
-                outside,
-                # Likeness to each side, as marked and as last seen.
-                *(_nearest(as_marked, side, k) for side in (own, ~own) for k in (1, _K)),
-                *(_nearest(as_last, side, 1) for side in (own, ~own)),
-                # Geodesic distance to each side's core, and to the frame's border.
-                *(np.sqrt(_geodesic(frame.lengths, core)) for core in cores),
-                np.sqrt(frame.inland),
-                # The object's share of the node's segments so far, and whether those are old.
-                *shares,
-                *np.sqrt(shares[:2]),
-                *(votes.sum(axis=2)[2:] > 0),
-                # Distance to the object's expected edge and centre, in its radii.
-                np.sqrt(gap),
-                np.sqrt(centre),
-                # Motion against the camera's and the object's, and the object's own.
-                own_motion / (own_motion + 2),
-                kinship / (kinship + 2),
-                own_motion / (own_motion + kinship + 0.5),
-                np.full(len(gap), object_motion / (object_motion + 2)),
-                # Whether the object was in view, the node's size, and how new it looks.
-                np.full(len(gap), was.any()),
-                np.sqrt(frame.area.clip(max=4)),
-                np.sqrt(_nearest(as_last, own | ~own, _K)),
-            ]
-            found.append(np.array(rows, np.float32))
+        votes = {level: each[scene.segments[level][nodes]] for level, each in self._votes.items()}
+        totals = {level: each.sum(axis=1) for level, each in votes.items()}
+        everything = np.ones(self._n_labels, bool)
+        shared = {
+            "objectness": scene.objectness[nodes],
+            "mover": self._movers[nodes],
+            "speed": saturate(speed(scene.own_motion[nodes]), 2),
+            "size": np.sqrt(scene.area[nodes].clip(max=4)),
+            "border_distance": np.sqrt(scene.border_distance[nodes]),
+            "unlike_last_frame": np.sqrt(_nearest(as_last, everything, _K)),
+            **{f"{level}_segment_was_seen": totals[level] > 0 for level in ("fine", "finest")},
+        }
+        largest = labels[np.argsort(-np.bincount(last.labels, last.area, self._n_labels)[labels])]
+        lengths, found = scene.separations(t), []
+        for label in labels:
+            own = np.arange(self._n_labels) == label
+            inside, outside = self._carried[:, label], self._carried[:, ~own].sum(axis=1)
+            columns = {"carried_object": inside, "carried_rest": outside}
+            for side, which, carried in (("object", own, inside), ("rest", ~own, outside)):
+                core = np.flatnonzero(carried > 0.7 * np.maximum(inside + outside, 0.6))
+                columns[f"geodesic_to_{side}"] = np.sqrt(geodesic(lengths, core))
+                columns[f"unlike_nearest_marked_{side}"] = _nearest(as_marked, which, 1)
+                columns[f"unlike_marked_{side}"] = _nearest(as_marked, which, _K)
+                columns[f"unlike_last_{side}"] = _nearest(as_last, which, 1)
+            for level in LEVELS:
+                share = votes[level][:, label] / (totals[level] + 1e-9)
+                columns[f"share_of_{level}_segment"] = np.sqrt(share)
+            was = last.labels == label
+            columns |= self._expectations(inside, moved[was], last.flow[was])
+            columns |= self._endorsements(inside, label in largest[:_CLOSE_UPS])
+            found.append(shared | columns)
         return found
+
+    def _expectations(
+        self, carried: np.ndarray, places: np.ndarray, flows: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Compare the nodes with where the object's nodes should be, and how they move."""
+        scene, nodes = self._scene, self._scene.frames[self._t]
+        place, flow, own = scene.place[nodes], scene.flow[nodes], speed(scene.own_motion[nodes])
+        from_edge, from_centre, against_object = np.full((3, len(place)), _FAR)
+        if len(places):
+            radius = np.sqrt(places.var(axis=0).sum()) + 5
+            from_edge = np.minimum(cdist(place, places).min(axis=1) / radius, _FAR)
+            from_centre = np.minimum(speed(place - places.mean(axis=0)) / radius, _FAR)
+            core = carried > 0.6
+            against_object = speed(flow - np.median(flow[core] if core.any() else flows, axis=0))
+        object_speed = own @ carried / (carried.sum() + 1e-9)
+        return {
+            "radii_from_edge": np.sqrt(from_edge),
+            "radii_from_centre": np.sqrt(from_centre),
+            "speed_against_object": saturate(against_object, 2),
+            "moves_with_object": own / (own + against_object + 0.5),
+            "object_speed": np.full(len(place), saturate(object_speed, 2)),
+            "object_was_in_view": np.full(len(place), len(places) > 0),
+        }
+
+    def _endorsements(self, carried: np.ndarray, close_up: bool) -> dict[str, np.ndarray]:
+        """Return what the prompt-free cues say, each weighted by how well it fits the object.
+
+        The user may have marked a part of a mover, one of several, or something that keeps still.
+        """
+        scene, t = self._scene, self._t
+        area = scene.area[scene.frames[t]]
+        looks = scene.close_up(t, carried) if close_up and carried.any() else carried
+        columns = {"close_up": looks}
+        for name, chance in (("close_up", looks), ("mover", self._movers[scene.frames[t]])):
+            fit = area @ np.minimum(chance, carried) / (area @ np.maximum(chance, carried) + 1e-9)
+            columns[f"fit_of_{name}"] = np.full(len(area), fit)
+            columns[f"{name}_by_fit"] = (2 * chance - 1) * fit**2
+        return columns
 
 
 def _nearest(distances: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:

@@ -4,136 +4,112 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import expit
 
-from vidgraph.algorithms import paths
-from vidgraph.algorithms.perceptron import Perceptron
 from vidgraph.algorithms.potts import minimize_potts
-from vidgraph.graph.core import VideoGraph
-from vidgraph.objects.evidence import Evidence, Frame, frames_of, tree_of
-from vidgraph.objects.prompts import UNMARKED
+from vidgraph.objects.evidence import Evidence, Memory
+from vidgraph.objects.marks import Marks
+from vidgraph.objects.scene import Scene
 
 SMOOTHNESS = 0.5
 OBJECT_BIAS = 0.5  # In log odds. A part that is lost stays lost, so doubt favours the object.
-_ABSENT = -5.0  # The log odds of an object where no sweep has looked for it.
+_ABSENT = -20.0  # The log odds of an object where no sweep has looked for it.
+
+# From a frame and one object's named features there, to its log odds at each node.
+Score = Callable[[int, dict[str, np.ndarray]], np.ndarray]
 
 
-def follow_objects(
-    graph: VideoGraph,
-    marks: np.ndarray,
-    model: Perceptron,
-    observe: Callable[[slice, np.ndarray], object] | None = None,
-) -> np.ndarray:
-    """Label every node, given `marks` from 0 (the background) or `UNMARKED`.
+class Follower:
+    """The sweeps over one graph, and the `labels` and `log_odds` that they leave at its nodes.
 
-    A sweep runs forward from the first frame that defines an object. From each marked frame
-    another runs back to the one before, and the two count by nearness. `observe` sees the nodes
-    and features of the first object, for training.
+    Parameters
+    ----------
+    scene : Scene
+    movers : (n_nodes,) ndarray
+        Each node's chance by `find_objects`.
+    marks : dict of int to Marks
+        By frame.
+    defined_at : (n_labels,) ndarray of int
+        The frame that defines each object: below 0 for an earlier window, or past the last frame
+        for a later one.
+    score : callable
     """
-    frames, n_labels = frames_of(graph), int(marks.max()) + 1
-    keys = np.unique(graph.frame[marks != UNMARKED]).tolist()
-    homes = _homes(frames, marks, keys)
-    marks = _widened(graph, frames, marks, keys, homes)
-    labels, scores = np.maximum(marks, 0), np.zeros((graph.n_nodes, n_labels))
-    scores[:, 1:] = _ABSENT
 
-    def sweep(key: int, order: range, share_at: Callable[[int], np.ndarray | float]) -> None:
-        evidence = Evidence(frames, key, labels[frames[key].nodes], n_labels)
-        for t in order:
-            nodes = frames[t].nodes
-            if nodes.start < nodes.stop:
-                features = evidence.features(t)
-                if observe:
-                    observe(nodes, features[0])
-                odds = (
-                    np.array(
-                        [
-                            model.log_odds(dict(zip(model.features, each, strict=True)))
-                            for each in features
-                        ]
-                    ).T
-                    + OBJECT_BIAS
-                )
-                scores[nodes, 1:] += share_at(t) * (odds - scores[nodes, 1:])
-                labels[nodes] = _solve(frames[t], scores[nodes], marks[nodes])
-            evidence.remember(t, labels[nodes].copy(), marked=t in keys)
+    def __init__(
+        self,
+        scene: Scene,
+        movers: np.ndarray,
+        marks: dict[int, Marks],
+        defined_at: np.ndarray,
+        score: Score,
+    ) -> None:
+        self._scene, self._movers, self._marks = scene, movers, marks
+        self._defined_at, self._score = defined_at, score
+        self.labels = np.zeros(len(movers), np.int32)
+        self.log_odds = np.full((len(movers), len(defined_at)), _ABSENT, np.float32)
+        self.log_odds[:, 0] = 0
 
-    def sweep_back(before: int, key: int) -> None:
-        # Going forward knew nothing of an object that is defined later.
-        unknown = homes > before
-        order = range(key - 1, max(before, 0) - 1, -1)
-        sweep(key, order, lambda t: np.where(unknown, 1, (t - before) / (key - before)))
-
-    first = int(homes.min())
-    sweep(first, range(first + 1, len(frames)), lambda t: 1)
-    for before, key in reversed(list(pairwise([-1, *keys]))):
-        sweep_back(before, key)
-    return labels
-
-
-def _homes(frames: list[Frame], marks: np.ndarray, keys: list[int]) -> np.ndarray:
-    """Return, for each label from 1, the most fully marked frame that holds it."""
-    homes = np.full(marks.max() + 1, -1)
-    for t in sorted(keys, key=lambda t: np.mean(marks[frames[t].nodes] == UNMARKED)):
-        held = np.setdiff1d(marks[frames[t].nodes], UNMARKED)
-        homes[held[homes[held] < 0]] = t
-    return homes[1:]
-
-
-def _solve(frame: Frame, scores: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    allowed = (marks[:, None] == UNMARKED) | (marks[:, None] == np.arange(scores.shape[1]))
-    costs = np.where(allowed, -scores * frame.area[:, None], np.inf)
-    return minimize_potts(costs, frame.edges, SMOOTHNESS * frame.ties).labels
-
-
-def _widened(
-    graph: VideoGraph, frames: list[Frame], marks: np.ndarray, keys: list[int], homes: np.ndarray
-) -> np.ndarray:
-    """Grow clicks and scribbles into regions of their frames."""
-    marks = marks.copy()
-    for t in keys:
-        frame = frames[t]
-        own = marks[frame.nodes]  # A view: writing to it writes to `marks`.
-        free, new = own == UNMARKED, 1 + np.flatnonzero(homes == t)
-        if not free.any():
-            continue
-        # On its home frame, an object claims all that the hierarchy joins to its marks first.
-        claimed = _claims(graph, frame, own) if len(new) else own
-        # Other marks are corrections, and reach as far as their finest segment.
-        finest = frame.segments[-1]
-        for segment in np.unique(finest[~free]):
-            if len(said := np.unique(own[~free & (finest == segment)])) == 1:
-                own[free & (finest == segment)] = said[0]
-        taken = (own == UNMARKED) & np.isin(claimed, new)
-        own[taken] = claimed[taken]
-    return marks
-
-
-def _claims(graph: VideoGraph, frame: Frame, marks: np.ndarray) -> np.ndarray:
-    tree = tree_of(graph)
-
-    def joins(sources: np.ndarray) -> np.ndarray:
-        """Return how many merges it takes to join each node to one of `sources`."""
-        if not len(sources):
-            return np.full(len(marks), float(graph.n_nodes))
-        order = np.arange(len(tree.merges)) + 1
-        found = paths.search(
-            graph.n_nodes, tree.merges, order, frame.nodes.start + sources, "minimax"
+    @property
+    def chance(self) -> np.ndarray:
+        """(n_nodes,) chance of lying on any object. On marked frames it is 0 or 1."""
+        chance = expit(self.log_odds[:, 1:].max(axis=1))
+        return np.where(
+            np.isin(self._scene.graph.frame, list(self._marks)), self.labels > 0, chance
         )
-        return found[0][frame.nodes]
 
-    # The half of the frame's border that is least like the objects stands for the background.
-    late = joins(np.flatnonzero(marks > 0))[frame.rim]
-    rim = frame.rim[(late >= np.median(late)) & (late > 0)] if len(late) else frame.rim
-    background = np.union1d(np.flatnonzero(marks == 0), rim)
-    times = np.array(
-        [joins(background)]
-        + [joins(np.flatnonzero(marks == label)) for label in range(1, marks.max() + 1)]
-    )
-    claims, heights = times.argmin(axis=0), np.sqrt(np.append(0, tree.heights))
-    for label in np.unique(claims[claims > 0]):
-        # Objects may join each other before the background, so take the longest-lived region.
-        end = min(times[label, claims != label].min(initial=np.inf), len(tree.merges))
-        steps = np.append(np.unique(times[label, (claims == label) & (times[label] <= end)]), end)
-        lasting = steps[np.diff(heights[steps.astype(int)]).argmax()]
-        claims[(claims == label) & (times[label] > lasting)] = 0
-    return claims
+    def forward(self, earlier: Memory | None = None) -> Memory:
+        """Sweep to the last frame, following each object from the frame that defines it."""
+        frames = range(len(self._scene.frames))
+        return self._sweep(frames, earlier, lambda t: np.float32(self._defined_at < t))
+
+    def backward(self, later: Memory | None = None) -> Memory:
+        """Sweep back to the first frame, following each object from the frame that defines it."""
+        n_frames = len(self._scene.frames)
+        frames = range(min(self._defined_at.max(), n_frames - 1), -1, -1)
+        return self._sweep(frames, later, lambda t: np.float32(self._defined_at > t))
+
+    def spread_corrections(self) -> None:
+        """Sweep from each marked frame back to the one before; the two count by nearness."""
+        for before, key in reversed(list(pairwise(sorted(self._marks)))):
+            fresh = self._marked(key)
+            corrected = np.isin(np.arange(len(self._defined_at)), fresh) & (self._defined_at < key)
+            if corrected.any():
+                shares = {t: corrected * (t - before) / (key - before) for t in range(before, key)}
+                shares[key] = np.zeros(len(corrected))
+                self._sweep(range(key, before, -1), None, shares.__getitem__)
+
+    def _marked(self, t: int) -> np.ndarray:
+        """Return the objects that frame `t`'s marks bear on: any in view, if it has a click."""
+        if t not in self._marks:
+            return np.empty(0, int)
+        given = self._marks[t].labels
+        return np.setdiff1d(self.labels[self._scene.frames[t]] if 0 in given else given, [-1, 0])
+
+    def _sweep(
+        self, frames: range, memory: Memory | None, share_at: Callable[[int], np.ndarray]
+    ) -> Memory:
+        """Visit `frames`; ``share_at(t)`` says how far each label's odds there are replaced."""
+        scene = self._scene
+        evidence = Evidence(scene, self._movers, len(self._defined_at), frames.step, memory)
+        for t in frames:
+            nodes, share = scene.frames[t], share_at(t)
+            if nodes.start == nodes.stop:
+                continue
+            expected = np.flatnonzero(evidence.enter(t) * share)
+            for label, columns in zip(
+                expected, evidence.features(expected) if len(expected) else (), strict=True
+            ):
+                odds = self.log_odds[nodes, label]  # A view: writing to it writes to the table.
+                odds += share[label] * (self._score(t, columns) + OBJECT_BIAS - odds)
+            if len(expected) or t in self._marks:
+                self.labels[nodes] = self._solve(t)
+            evidence.leave(self.labels[nodes], self._marked(t))
+        return evidence.memory
+
+    def _solve(self, t: int) -> np.ndarray:
+        nodes = self._scene.frames[t]
+        costs = -self.log_odds[nodes] * self._scene.area[nodes, None]
+        if t in self._marks:
+            costs = np.where(self._marks[t].choices, costs, np.inf)
+        edges, prices = self._scene.spatial_edges(t)
+        return minimize_potts(costs, edges, SMOOTHNESS * prices).labels

@@ -28,6 +28,7 @@ def write_json(path: Path, output: Output) -> None:
     for t, frame in enumerate(track(masks, "writing", n_frames)):
         for segment, mask in frame.items():
             seen[segment][t] = mask
+    scores = getattr(result, "scores", {})  # Only found objects have any.
     shared = {"height": height, "width": width, "length": n_frames}
     names = list(map(os.fsdecode, result.leaves.footage.frame_names))
     head = {
@@ -40,7 +41,8 @@ def write_json(path: Path, output: Output) -> None:
         file.write(json.dumps(head)[:-1] + ', "annotations": [')
         for i, (segment, frames) in enumerate(sorted(seen.items())):
             columns = zip(*(frames.get(t, (None,) * 3) for t in range(n_frames)), strict=True)
-            annotation = {"id": segment, "video_id": 1, "category_id": 1, "iscrowd": 0, "score": 1}
+            annotation = {"id": segment, "video_id": 1, "category_id": 1, "iscrowd": 0}
+            annotation["score"] = scores.get(segment, 1)
             lists = dict(zip(("segmentations", "bboxes", "areas"), columns, strict=True))
             file.write((",\n" if i else "\n") + json.dumps(annotation | shared | lists))
         file.write("\n]}\n")

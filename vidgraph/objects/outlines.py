@@ -1,0 +1,161 @@
+"""Outlines finer than superpixels: a small network decides the band along each object's edge."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from vidgraph.cues.background import Background
+from vidgraph.cues.network import run_network
+from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.runs import decode, encode, relabel
+from vidgraph.video.pixels import resize_labels
+
+CHANNELS = (
+    *("red", "green", "blue", "contour", "mask", "chance"),
+    *("neighbouring_masks", "color_odds", "motion_odds", "change"),
+)
+BAND = 7  # Working pixels either side of the superpixels' outline.
+MARGIN = 12  # What the network sees beyond the objects.
+_STRIDE = 8
+_SURE = 8.0  # log odds
+_DETAIL = 3.0  # log odds
+_COLOR_BINS = 16
+
+Window = tuple[slice, slice]
+
+
+class Outliner:
+    """Paints a labelling of the nodes with refined outlines.
+
+    Parameters
+    ----------
+    graph : VideoGraph
+    labels : (n_nodes,) ndarray of int
+        0 is the background.
+    chance : (n_nodes,) ndarray
+        That a node lies on any object.
+    backgrounds : sequence of Background or None
+        Each frame's empty scene, where the camera is fixed.
+    """
+
+    def __init__(
+        self,
+        graph: VideoGraph,
+        labels: np.ndarray,
+        chance: np.ndarray,
+        backgrounds: Sequence[Background | None],
+    ) -> None:
+        self._pixels, self._backgrounds = graph.pixels, backgrounds
+        # The last entry of each table serves the pixels that are in no node.
+        self._labels = np.append(labels, 0).astype(np.int32)
+        self._inside = np.uint8(self._labels > 0)
+        self._chance = np.append(chance, 0).astype(np.float32)
+
+    def runs(self, t: int) -> np.ndarray:
+        """Return frame `t` at the video's size, as (id, length) rows."""
+        pixels = self._pixels
+        whole_nodes = relabel(pixels.node_runs(t), self._labels)
+        if (window := self.window(t)) is None:
+            return whole_nodes
+        ids, features = self._labels.take(pixels.node_map[t]), self.features(t, window)
+        odds = np.where(ids > 0, np.float32(_SURE), np.float32(-_SURE))
+        np.copyto(odds[window], _network_odds(features), where=band_of(np.uint8(ids[window] > 0)))
+        odds[pixels.node_map[t] < 0] = -_SURE
+        painted = decode(whole_nodes, pixels.size)
+        inside = _at_full_size(odds, ids > 0, painted > 0)
+        # A pixel that is gained joins the nearest object.
+        present = np.unique(whole_nodes[:, 0])
+        if len(present[present > 0]) == 1:
+            refined = relabel(encode(inside.view(np.uint8)), np.array([0, present[-1]]))
+        else:
+            ids[window] = ids[window][
+                tuple(distance_transform_edt(ids[window] == 0, None, False, True))
+            ]
+            refined = encode(
+                np.where(painted > 0, painted, resize_labels(ids, pixels.size)) * inside
+            )
+        return refined
+
+    def window(self, t: int) -> Window | None:
+        """Return the part of working frame `t` that holds the bands, if there are any."""
+        mask = self._inside.take(self._pixels.node_map[t])
+        left, top, width, height = cv2.boundingRect(mask)
+        if not width or mask.all():
+            return None
+        return (
+            slice(max(top - MARGIN, 0), min(top + height + MARGIN, mask.shape[0])),
+            slice(max(left - MARGIN, 0), min(left + width + MARGIN, mask.shape[1])),
+        )
+
+    def features(self, t: int, window: Window) -> np.ndarray:
+        """Return the network's (len(CHANNELS), h, w) float32 input, each from about -1 to 1."""
+        pixels, background = self._pixels, self._backgrounds[t]
+        nodes, frame = pixels.node_map[t][window], pixels.rgb(t)
+        rgb, mask = frame[window], self._inside.take(nodes)
+        planes = np.empty((len(CHANNELS), *mask.shape), np.float32)
+        named = dict(zip(CHANNELS, planes, strict=True))
+        planes[:3] = cv2.dnn.blobFromImage(rgb, 1 / 64, mean=cv2.mean(rgb))[0]
+        named["contour"][:] = 2 * pixels.contours[t][window]
+        named["mask"][:] = 2 * np.float32(mask) - 1
+        named["chance"][:] = 2 * self._chance.take(nodes) - 1
+        named["neighbouring_masks"][:] = 2 * self._neighbouring_masks(t, window, mask) - 1
+        named["color_odds"][:] = _color_odds(rgb, mask)
+        named["motion_odds"][:] = _motion_odds(pixels.motion(t)[window], mask)
+        named["change"][:] = 0 if background is None else 2 * background.change(frame)[window] - 1
+        return planes
+
+    def _neighbouring_masks(self, t: int, window: Window, own: np.ndarray) -> np.ndarray:
+        """Average the masks either side, along the flow. Their superpixels err in other places."""
+        pixels, masks = self._pixels, []
+        grid = np.empty((*own.shape, 2), np.float32)
+        grid[..., 1], grid[..., 0] = np.ogrid[window]
+        for other, link, flows in ((t - 1, t - 1, pixels.backward), (t + 1, t, pixels.forward)):
+            if 0 <= link < len(pixels.linked) and pixels.linked[link]:
+                source, nodes = grid + flows[link][window], pixels.node_map[other]
+                found = cv2.remap(
+                    nodes, source, None, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE
+                )
+                masks.append(self._inside.take(found))
+        return np.mean(masks or [own], axis=0, dtype=np.float32)
+
+
+def band_of(mask: np.ndarray, reach: int = BAND) -> np.ndarray:
+    """Return where a uint8 mask's outline is within `reach` pixels."""
+    return cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
+
+
+def _color_odds(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Say, from -1 to 1, how much likelier each pixel's colour is inside the mask than outside."""
+    red, green, blue = cv2.split(rgb // (256 // _COLOR_BINS))
+    bins = (red.astype(np.int32) * _COLOR_BINS + green) * _COLOR_BINS + blue
+    counts = np.bincount((2 * bins + mask).ravel(), minlength=2 * _COLOR_BINS**3)
+    outside, inside = (side / (side.sum() + 1) for side in counts.reshape(-1, 2).T)
+    return np.float32((inside - outside) / (inside + outside + 4 / mask.size)).take(bins)
+
+
+def _motion_odds(flow: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Say, from -1 to 1, how much nearer each pixel's flow is to the mean inside than outside."""
+    dx, dy = cv2.split(flow)
+    means = (cv2.mean(flow, side) for side in (mask, 1 - mask))
+    to_inside, to_outside = (cv2.magnitude(dx - mean[0], dy - mean[1]) for mean in means)
+    return (to_outside - to_inside) / (to_outside + to_inside + 0.5)
+
+
+def _network_odds(features: np.ndarray) -> np.ndarray:
+    _, height, width = features.shape
+    padded = np.pad(features, ((0, 0), (0, -height % _STRIDE), (0, -width % _STRIDE)), "edge")
+    return run_network("outlines.onnx", padded[None])[0][0, 0, :height, :width].clip(-_SURE, _SURE)
+
+
+def _at_full_size(odds: np.ndarray, small_mask: np.ndarray, large_mask: np.ndarray) -> np.ndarray:
+    """Enlarge the log odds, and add the detail that the superpixels have at the video's size.
+
+    Their outlines were drawn along the full-size frame's own edges. What they hold beyond the
+    enlarged `small_mask` is that detail, and it decides wherever the network is in doubt.
+    """
+    if odds.shape == large_mask.shape:
+        return odds > 0
+    smooth = cv2.resize(odds - np.float32(_DETAIL) * small_mask, large_mask.shape[::-1])
+    return (smooth > 0) | (large_mask & (smooth > -_DETAIL))
