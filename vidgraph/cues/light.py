@@ -138,8 +138,8 @@ def corrections(
     flashes : list of (int, int)
         Each frame that is briefly in another light, with its neighbour towards the steady side.
     """
-    steps = np.flatnonzero(linked)
-    jumps = dict(zip(steps + 1, spread(lambda t: light_jump(*rgb[t : t + 2]), steps), strict=True))
+    later = (np.flatnonzero(linked) + 1).tolist()
+    jumps = dict(zip(later, spread(lambda t: light_jump(rgb[t - 1], rgb[t]), later), strict=True))
     light, flashes = np.empty((len(rgb), 2, 3)), []
     shots = list(pairwise([0, *np.flatnonzero(~linked) + 1, len(rgb)]))
     for start, stop in shots:
