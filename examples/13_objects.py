@@ -104,13 +104,17 @@ plt.show()
 # ## Where it fails
 #
 # Affinities know nothing of objects. With only the shirt clicked, the legs are left out: for a walk
-# that starts there, the hem is as hard to cross as any outline.
+# that starts there, the hem is as hard to cross as any outline. On the right, `vg.find_objects`
+# needs no click, because it asks what moves by itself. That ties the legs to the shirt, and the
+# shadow too.
 
 # %%
 fewer = {graph.node_at(t, y, x): label for t, y, x, label in clicks[:1] + clicks[4:]}
 shirt = vg.Segmentation(graph, 1 * (random_walker(graph, fewer, power=2) > 0.5), background=0)
-ax = vg.plot.segments(shirt, later, ax=plt.subplots(figsize=(4.5, 3))[1])
-ax.set_title(f"one click on the walker, frame {later}")
+found = vg.find_objects(graph)
+figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
+vg.plot.segments(shirt, later, ax=axes[0]).set_title(f"one click on the walker, frame {later}")
+vg.plot.segments(found, later, ax=axes[1]).set_title("vg.find_objects")
 plt.show()
 
 # %% [markdown]
