@@ -27,6 +27,7 @@ _VISIBLE = 1.5  # grey levels
 _SAME_COLORS = 0.55  # the median change, over the contrast
 _SAME_RELIT = 0.35  # the mean change, over the contrast, once the light is matched
 _SAME_EDGES = 0.5  # a correlation
+_SMALL = 2000  # pixels of a thumbnail
 _BLANK = 1 / 8  # of the other frame's contrast
 _OTHER_HUE = 0.2  # a change in one channel's share of the light
 _GRAIN = 0.55  # Blurring leaves less than this share of a change that is only noise.
@@ -66,7 +67,9 @@ def is_scene_cut(first: np.ndarray, second: np.ndarray) -> bool:
     # A flash clips the highlights. That can be done to the dimmer frame, but not undone.
     dimmer, brighter = sorted((first, second), key=np.mean)
     relit = aligned(_lit_like(dimmer, brighter), brighter)
-    if _edge_correlation(brighter, relit) > _SAME_EDGES:
+    # The fewer the pixels, the better unrelated edges correlate by chance.
+    smallness = np.clip(np.sqrt(_SMALL / relit[..., 0].size), 1, 1.5)
+    if _edge_correlation(brighter, relit) > _SAME_EDGES * smallness:
         return False
     if min(contrasts) < _BLANK * max(contrasts) or _hue_change(first, second) > _OTHER_HUE:
         return True
