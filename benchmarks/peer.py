@@ -1,20 +1,24 @@
-"""The default method, or another, beside the higra peer: quality, time and stages, in one run.
+"""The default method, or every method, beside the peers: quality and time, in one run.
 
-python benchmarks/peer.py DATA_DIR [--all-methods]
+python benchmarks/peer.py DATA_DIR [--all-methods] [--chart OUT.png]
 
-A speed is the peer's time divided by ours, warm, from a uint8 array to a label volume.
+A speed is higra's time divided by ours, warm, from a uint8 array to a label volume.
 """
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import higra as hg
 import numpy as np
+from matplotlib.figure import Figure
 from skimage.color import rgb2lab
-from stages import stage_table
 
 import vidgraph as vg
+from vidgraph.builder import default_quality
+from vidgraph.cues.contours import learned_contours
+from vidgraph.support.parallel import spread
 from vidgraph.support.spreadsheets import markdown
 
 # The sets, and the counts to score at beside the timed one.
@@ -23,25 +27,13 @@ SETS = {
     "davis": ({"stop": 30, "scale": 0.5}, (20, 100)),
     "segtrack": ({}, (1000,)),
 }
-OURS = {"agglomerative": ("agglomerative", {"n_segments": 100}, None)}
-OTHERS = {
-    **{
-        f"quality {q}": ("agglomerative", {"n_segments": 100, "quality": q}, (100,))
-        for q in (0.7, 1, 2)
-    },
-    "pgp, geodesic": ("pgp", {"geodesic": True}, (None,)),
-    "spectral, geodesic": ("spectral", {"geodesic": True, "n_segments": 100}, (100,)),
-    "gbh": ("gbh", {"n_segments": 100}, (50, 100, 200, 500)),
-    "msp-mrf": ("msp-mrf", {"n_segments": 50}, (None, 100)),
-    "leiden": ("leiden", {"n_segments": 100}, (None,)),
-}
+SCORES = ("segments", "acc", "ue", "br", "bp", "iou")
 
 
-def peer(frames):
-    """Return the peer's volume at 100 segments, and a function for other counts."""
-    grid = hg.get_6_adjacency_graph(frames.shape[:3])
-    weights = hg.weight_graph(grid, rgb2lab(frames), hg.WeightFunction.L2)
-    tree, heights = hg.watershed_hierarchy_by_volume(grid, weights)
+def watershed(voxels, weight):
+    """Return higra's volume at 100 segments, and a function for other counts."""
+    grid = hg.get_6_adjacency_graph(voxels.shape[:3])
+    tree, heights = hg.watershed_hierarchy_by_volume(grid, hg.weight_graph(grid, voxels, weight))
     explorer = hg.HorizontalCutExplorer(tree, heights)
 
     def cut(count):
@@ -50,37 +42,83 @@ def peer(frames):
     return cut(100), cut
 
 
-def ours(frames, method, parameters):
+def peer(frames):
+    return watershed(rgb2lab(frames), hg.WeightFunction.L2)
+
+
+def peer_on_our_contours(frames):
+    contours = spread(
+        lambda frame: learned_contours(frame, default_quality(frame.shape))[0], frames
+    )
+    return watershed(np.array(contours), hg.WeightFunction.mean)
+
+
+def static_grid(frames):
+    y, x = (10 * np.arange(side) // side for side in frames.shape[1:3])
+    return np.broadcast_to(1 + 10 * y[:, None] + x, frames.shape[:3]), None
+
+
+def ours(method, frames, **parameters):
     result = vg.segment(frames, method, **parameters)
     return result.volume(), lambda count: result.cut(count).volume()
 
 
-def compare(clips, counts, methods):
-    runs = {"higra peer": (peer, counts)}
-    for label, (method, parameters, own) in methods.items():
-        runs[label] = (lambda f, m=method, p=parameters: ours(f, m, p)), own or counts
+def contenders(counts, everything):
+    """Return, by label, a function of the frames and the counts to score it at; None is its own."""
+    runs = {
+        "higra": (peer, counts),
+        "vidgraph": (partial(ours, "agglomerative", n_segments=100), counts),
+        "multicut": (partial(ours, "multicut"), [None]),
+        "a 10x10 grid": (static_grid, [None]),
+    }
+    if everything:
+        runs["higra on our contours"] = (peer_on_our_contours, [None])
+        for label, method, parameters in (
+            ("quality=1", "agglomerative", {"quality": 1}),
+            ("quality=2", "agglomerative", {"quality": 2}),
+            *((name, name, {}) for name in ("spectral", "gbh", "msp-mrf", "leiden")),
+        ):
+            runs[label] = (partial(ours, method, n_segments=100, **parameters), [None])
+        runs["pgp"] = (partial(ours, "pgp", geodesic=True), [None, 100])
+    return runs
+
+
+def compare(clips, runs):
     for run, _ in runs.values():
         run(np.asarray(vg.sample_clip(6)))  # Warm up.
     seconds, scores = {label: [] for label in runs}, {}
     for clip in clips:
         frames = np.asarray(clip.video)
-        for label, (run, levels) in runs.items():
+        for label, (run, counts) in runs.items():
             start = time.perf_counter()
             volume, cut = run(frames)
             seconds[label].append(time.perf_counter() - start)
-            for count in levels:
+            for count in counts:
                 found = vg.evaluate(cut(count) if count else volume, clip.truth)
                 scores.setdefault((label, count), []).append(found)
             del cut
     return [
         {"method": label}
-        | {k: np.mean([s[k] for s in found]) for k in ("segments", "acc", "ue", "br", "bp")}
-        | {
-            "seconds": np.mean(seconds[label]),
-            "speed": sum(seconds["higra peer"]) / sum(seconds[label]),
-        }
+        | {name: np.mean([each[name] for each in found]) for name in SCORES}
+        | {"seconds": np.mean(seconds[label]), "speed": sum(seconds["higra"]) / sum(seconds[label])}
         for (label, _), found in scores.items()
     ]
+
+
+def draw(rows, path):
+    """Plot accuracy against time, for the methods that ran at about 100 segments."""
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for row in rows:
+        if abs(row["segments"] - 100) < 10 and "grid" not in row["method"]:
+            place, is_peer = (row["seconds"], row["acc"]), "higra" in row["method"]
+            axes.plot(*place, "s" if is_peer else "o", color="C1" if is_peer else "C0")
+            axes.annotate(row["method"], place, (5, 3), textcoords="offset points")
+    axes.set(xscale="log", xlabel="Seconds a clip", ylabel="Accuracy (ACC), in percent")
+    axes.set_title("Chen at about 100 segments, on two cores")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(x=0.25, y=0.1)
+    figure.savefig(path, dpi=110)
 
 
 def main():
@@ -88,13 +126,15 @@ def main():
     parser.add_argument("data", type=Path, help="holds chen/, davis/ and segtrack/")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--all-methods", action="store_true", help="on Chen")
+    parser.add_argument("--chart", type=Path, help="of Chen")
     arguments = parser.parse_args()
     for name in arguments.sets:
         options, counts = SETS[name]
-        methods = OURS | OTHERS if arguments.all_methods and name == "chen" else OURS
-        clips = vg.read_dataset(name, arguments.data / name, **options)
-        print(f"{name}\n{markdown(compare(clips, counts, methods))}", flush=True)
-    print(markdown(stage_table(next(vg.read_dataset("chen", arguments.data / "chen")).video)))
+        runs = contenders(counts, arguments.all_methods and name == "chen")
+        rows = compare(vg.read_dataset(name, arguments.data / name, **options), runs)
+        print(f"{name}\n{markdown(rows)}", flush=True)
+        if arguments.chart and name == "chen":
+            draw(rows, arguments.chart)
 
 
 if __name__ == "__main__":

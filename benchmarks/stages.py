@@ -1,21 +1,27 @@
-"""The time of each stage on one core, beside its floor: the bare library call, or one pass."""
+"""The time of each stage of the default method on one core, and the share that is serial.
+
+python benchmarks/stages.py VIDEO
+"""
 
 import os
+import sys
+import time
 import timeit
-from importlib import resources
 from unittest import mock
 
-import cv2
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 import vidgraph as vg
-from vidgraph.builder import QUALITY
+from vidgraph.builder import default_quality
 from vidgraph.cues.contours import learned_contours
 from vidgraph.cues.cuts import is_scene_cut
-from vidgraph.cues.flow import estimate_flow
+from vidgraph.cues.flow import flow_both_ways
+from vidgraph.cues.light import light_jump
 from vidgraph.cues.superpixels import contour_superpixels
+from vidgraph.features.objectness import objectness, own_motion
 from vidgraph.features.standard import measure
+from vidgraph.support.parallel import serial_opencv
+from vidgraph.support.spreadsheets import markdown
 from vidgraph.video.pixels import to_grey, to_lab
 
 
@@ -23,65 +29,37 @@ def best(function):
     return 1000 * min(timeit.repeat(function, number=1, repeat=5))
 
 
-def stage_table(video):
-    """Return rows of milliseconds a frame."""
-    graph = vg.build_graph(video)
-    pixels, n = graph.pixels, graph.n_frames
+def stage_table(frames):
+    graph = vg.build_graph(frames)
+    pixels, result, counts = graph.pixels, vg.segment(graph), np.bincount(graph.frame)
     first, second = pixels.rgb(0), pixels.rgb(1)
-    a, b, ids = to_grey(first), to_grey(second), pixels.node_map[0].ravel()
-    result, counts = vg.segment(graph), np.bincount(graph.frame)
-    network = cv2.dnn.readNetFromONNX(str(resources.files("vidgraph.cues") / "contours.onnx"))
-    blob, dis = cv2.dnn.blobFromImage(first, size=(336, 224)), cv2.DISOpticalFlow_create(0)
-
-    def one_pass():
-        return np.bincount(ids, pixels.contours[0].ravel())
-
-    # name: the call, the frames that it covers, its floor, and what that is
-    stages = {
-        "contours": (
-            lambda: learned_contours(first, QUALITY),
-            1,
-            lambda: (network.setInput(blob), network.forward()),
-            "the network alone",
-        ),
-        "flow, both ways": (
-            lambda: (estimate_flow(a, b), estimate_flow(b, a)),
-            1,
-            lambda: (dis.calc(a, b, None), dis.calc(b, a, None)),
-            "DIS at its fastest",
-        ),
-        "scene cuts": (
-            lambda: is_scene_cut(first, second),
-            1,
-            one_pass,
-            "one pass",
-        ),
-        "superpixels": (
-            lambda: contour_superpixels(pixels.contours[0], to_lab(first), 400),
-            1,
-            one_pass,
-            "one pass",
-        ),
-        "attributes": (lambda: measure(pixels, counts, []), n, one_pass, "one pass"),
-        "merging": (lambda: vg.segment(graph), n, one_pass, "one pass"),
-        "volume": (result.volume, n, lambda: result.labels.take(ids), "one look-up"),
+    bare = [measure(pixels, counts, []) for _ in range(5)]
+    of_one_frame = {
+        "contours": lambda: learned_contours(first, default_quality(first.shape)),
+        "superpixels": lambda: contour_superpixels(pixels.contours[0], to_lab(first), 400),
+        "cuts and light": lambda: (is_scene_cut(first, second), light_jump(first, second)),
+        "flow": lambda: flow_both_ways(to_grey(first), to_grey(second), "dis-fast"),
     }
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    with mock.patch.dict(os.environ, VIDGRAPH_THREADS="1"):
-        rows = [
-            {
-                "stage": name,
-                "ms a frame": best(call) / frames,
-                "floor": best(floor),
-                "which is": what,
-            }
-            for name, (call, frames, floor, what) in stages.items()
-        ]
-    cv2.setNumThreads(threads)
-    matrices = [graph.subgraph(t).to_scipy("boundary") for t in range(n)]
-    fresh = [graph.subgraph() for _ in range(5)]
-    histograms = best(lambda: vg.geodesic_histograms(fresh.pop())) / n
-    scipy = timeit.timeit(lambda: list(map(dijkstra, matrices)), number=1) * 1000 / n
-    name, what = "geodesic histograms, all cores", "SciPy's Dijkstra"
-    return [*rows, {"stage": name, "ms a frame": histograms, "floor": scipy, "which is": what}]
+    of_all_frames = {
+        "attributes": lambda: measure(pixels, counts, []),
+        "object and own motion": lambda: (objectness(fresh := bare.pop()), own_motion(fresh)),
+        "merging": lambda: vg.segment(graph),
+        "volume": result.volume,
+    }
+    times = {name: best(call) for name, call in of_one_frame.items()}
+    times |= {name: best(call) / len(frames) for name, call in of_all_frames.items()}
+    return [{"stage": name, "ms a frame": ms} for name, ms in times.items()]
+
+
+def serial_share(frames):
+    """Return the share of the processor time that the calling thread spends, not the workers."""
+    own, whole = time.thread_time(), time.process_time()
+    vg.segment(frames).volume()
+    return (time.thread_time() - own) / (time.process_time() - whole)
+
+
+frames = np.asarray(vg.read_video(sys.argv[1], stop=80))
+with mock.patch.dict(os.environ, VIDGRAPH_THREADS="1"), serial_opencv:
+    print(markdown(stage_table(frames)))
+with mock.patch.dict(os.environ, VIDGRAPH_THREADS="2"):
+    print(f"serial share: {serial_share(frames):.0%}")

@@ -119,12 +119,22 @@ class ContourNet(nn.Module):
 
 
 class Deployed(nn.Module):
-    """The two outputs that ship: contour probability in 2x2 cells, and the embedding."""
+    """The two outputs that ship: the embedding, and contour probability in 4x4 cells.
+
+    Runtimes waste most of their vector width on a layer with four outputs. So the last layer
+    computes 2x2 of its cells at once, with the same weights.
+    """
 
     def __init__(self, net):
         super().__init__()
-        self.net = net
+        self.net, narrow = net, net.out1.requires_grad_(False)
+        net.out1 = nn.Conv2d(16, 16, 4, stride=2, padding=1).requires_grad_(False)
+        net.out1.weight.zero_()
+        for channel in range(16):
+            (top, y), (left, x) = divmod(channel // 4, 2), divmod(channel % 4, 2)
+            net.out1.weight[channel, :, top : top + 3, left : left + 3] = narrow.weight[2 * y + x]
+            net.out1.bias[channel] = narrow.bias[2 * y + x]
 
     def forward(self, image):
         cells, _, _, embedding = self.net(image)
-        return cells.sigmoid(), embedding
+        return embedding, cells.sigmoid()

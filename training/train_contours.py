@@ -34,13 +34,14 @@ def loss_of(net, images, target, embedding):
 
 
 def export(net, path):
-    # OpenCV 4 cannot read dynamic axes, and every version reshapes a fixed graph to its input.
+    names = ("image", "embedding", "contours")
     torch.onnx.export(
         Deployed(copy.deepcopy(net)).eval(),
         torch.zeros(1, 3, 160, 240),
         path,
-        input_names=["image"],
-        output_names=["contours", "embedding"],
+        input_names=names[:1],
+        output_names=names[1:],
+        dynamic_axes={name: {2: f"{name}_height", 3: f"{name}_width"} for name in names},
         opset_version=14,
         dynamo=False,
     )

@@ -1,6 +1,8 @@
-"""Train the default method's merge score on generated clips.
+"""Train the merge score on generated and real clips.
 
-python training/train_merges.py BSDS500_DIR vidgraph/features/merge_score.npz
+python training/train_merges.py DATA_DIR vidgraph/features/merge_score.npz
+
+DATA_DIR holds bsds500/, photos/ and davis-train/.
 """
 
 import argparse
@@ -8,81 +10,117 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from moving_photographs import load_photographs, make_clip
+from moving_photographs import load_photographs, load_regions, load_scenes, make_clip
+from numpy.lib.recfunctions import structured_to_unstructured
 from perceptron import fit
 
 import vidgraph as vg
 from vidgraph.algorithms.agglomeration import merge_stages
-from vidgraph.algorithms.grouping import count_pairs, sum_rows
+from vidgraph.algorithms.grouping import count_pairs, count_rows, sum_rows
 from vidgraph.features.merge_score import wrong_merge_chance
-from vidgraph.features.region_pairs import N_FEATURES, pair_features, region_means, regions_of
+from vidgraph.features.region_pairs import FEATURES, pair_features, summarise
+from vidgraph.features.region_sums import regions_of
 from vidgraph.support.parallel import spread
+from vidgraph.video.pixels import resize_labels
 
-PAIRS_PER_STAGE = 150
+PAIRS_PER_STAGE = 200
+N_BSDS, N_COCO = 200, 150  # clips
+REAL_FRAMES, LABELLED_EVERY = 22, 7
 
 
-def example(frames, truths):
-    """Return a clip's regions, and for each annotator how many voxels each has of each id."""
-    graph = vg.build_graph(frames, quality=1)  # It scores better than at the default, even there.
+def example(graph, truths):
+    """Return a clip's regions and, for each truth, each node's voxels by id; 0 is unknown."""
     votes = []
     for truth in truths:
-        node, region, count = count_pairs(graph.pixels.node_map, truth)
+        node, region, count = count_pairs(graph.pixels.node_map, truth - 1)
         column = np.unique(region, return_inverse=True)[1]
-        votes.append(np.zeros((graph.n_nodes, column.max() + 1), np.float32))
-        votes[-1][node, column] = count
+        votes.append(np.zeros((graph.n_nodes, column.max(initial=0) + 2), np.float32))
+        votes[-1][node, column + 1] = count
+        votes[-1][:, 0] = count_rows(graph.pixels.node_map, graph.n_nodes) - votes[-1].sum(axis=1)
     return regions_of(graph), votes
 
 
-def generated_examples(bsds, repeats):
-    photos = load_photographs(bsds)
-
+def generated_examples(photographs, count):
     def make(seed):
         rng = np.random.default_rng(seed)
-        return example(*make_clip(rng, photos, seed % len(photos), int(rng.choice([8, 16, 24]))))
+        n_frames = int(rng.choice([8, 16, 24]))
+        frames, truths = make_clip(rng, photographs, seed % len(photographs), n_frames)
+        # Poorer contours than the default's teach the score to do without them.
+        return example(vg.build_graph(frames, quality=1), truths)
 
-    return spread(make, range(repeats * len(photos)))
+    return spread(make, range(count))
 
 
-def collect(layers, seed, job):
+def real_examples(data):
+    """The object's mask is known in every frame, and the scene's regions in one of seven."""
+
+    def make(job):
+        path, start = job
+        graph = vg.build_graph(vg.read_video(path, start=start, stop=start + REAL_FRAMES))
+        (masks,) = np.load(path.with_suffix(".npz")).values()
+        inside = masks[start : start + REAL_FRAMES] > 0
+        truths = [inside.astype(np.int32) + 1]
+        for t in range(0, len(inside), LABELLED_EVERY):
+            wholes = load_regions(data / "photos", f"davis-{path.stem}-{start + t:05d}")[1]
+            truths.append(np.zeros(inside.shape, np.int32))
+            truths[-1][t] = np.where(inside[t], 256, resize_labels(wholes, inside.shape[1:]))
+        regions, votes = example(graph, truths)
+        for t, tally in zip(range(0, len(inside), LABELLED_EVERY), votes[1:], strict=True):
+            tally[graph.frame != t] = 0  # The other frames must not outvote it as unknown.
+        return regions, votes
+
+    paths = sorted((data / "davis-train").glob("*.mp4"))
+    return spread(make, [(p, s) for p in paths for s in (0, 35) if s + 10 < len(vg.read_video(p))])
+
+
+def disagreement(votes, pairs):
+    """Return the share of the truths that part each pair, among those that know both regions."""
+    u, v = np.array([tally.argmax(axis=1)[pairs.T] for tally in votes]).swapaxes(0, 1)
+    known = (u > 0) & (v > 0)
+    with np.errstate(invalid="ignore"):
+        return (known & (u != v)).sum(axis=0) / known.sum(axis=0)
+
+
+def plain_chance(regions):
+    """The first round has no model yet, and merges by contour and colour."""
+    f = pair_features(regions.pairs, summarise(regions.nodes), regions.edges)
+    return 1 / (1 + np.exp(6 - 5 * f["boundary"] - 0.5 * (f["lightness_gap"] + f["chroma_gap"])))
+
+
+def collect(score, seed, job):
     """Merge one clip by the current score, and sample the pairs that are met on the way."""
-    index, (regions, votes) = job
-    rng = np.random.default_rng([seed, index])
-    score = partial(wrong_merge_chance, layers=layers)
-    samples, now = [], regions
-    for stage in merge_stages(regions, score, size_power=0.5, pace=0.5, stop=12):
+    index, (now, votes) = job
+    rng, samples = np.random.default_rng([seed, index]), []
+    for stage in merge_stages(now, score, size_power=0.5, pace=0.5, stop=8):
         chosen = rng.permutation(len(now.pairs))[:PAIRS_PER_STAGE]
-        u, v = now.pairs[chosen].T
-        differ = np.mean([tally[u].argmax(1) != tally[v].argmax(1) for tally in votes], axis=0)
-        features = pair_features(
-            now.pairs[chosen], region_means(now.node_sums), now.edge_sums[chosen]
-        )
-        samples.append(np.column_stack([features.T, differ]).astype(np.float32))
+        features = pair_features(now.pairs[chosen], summarise(now.nodes), now.edges[chosen])
+        rows = [structured_to_unstructured(features), disagreement(votes, now.pairs[chosen])]
+        samples.append(np.column_stack(rows).astype(np.float32))
         now = now.merged(stage.labels)
-        votes = [sum_rows(stage.labels, tally, len(now)) for tally in votes]
-    return np.vstack(samples)
+        votes = [sum_rows(stage.labels, tally, len(now), np.float32) for tally in votes]
+    found = np.vstack(samples)
+    return found[~np.isnan(found[:, -1])]
 
 
-def train(examples, rounds=3, steps=3000):
+def train(examples, rounds=3, steps=4000):
     """Alternate merging and fitting, so that the score learns from the regions that it makes."""
-    # The first round merges by colour and contour alone.
-    layers = [np.zeros(shape, np.float32) for shape in ((4, N_FEATURES + 1), (4, 5), (1, 5))]
-    layers[0][0, [0, 18, 19]] = 5, 0.5, 0.5
-    layers[1][0, 0], layers[2][0, [0, -1]] = 1, (1, -6)
-    samples = []
+    score, samples = plain_chance, []
     for seed in range(rounds):
-        samples = samples[-1:] + [
-            np.vstack(spread(partial(collect, layers, seed), enumerate(examples)))
-        ]
-        layers = fit(np.vstack(samples), steps)
-    return layers
+        met = np.vstack(spread(partial(collect, score, seed), enumerate(examples)))
+        samples = [*samples[-1:], met]
+        model = fit(FEATURES, np.vstack(samples), steps)
+        score = partial(wrong_merge_chance, model=model)
+    return model
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bsds", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    np.savez(arguments.output, *train(generated_examples(arguments.bsds, repeats=3)))
+    examples = generated_examples(load_photographs(arguments.data / "bsds500"), N_BSDS)
+    examples += generated_examples(load_scenes(arguments.data / "photos"), N_COCO)
+    train(examples + real_examples(arguments.data)).save(arguments.output)
 
 
 if __name__ == "__main__":

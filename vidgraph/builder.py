@@ -14,6 +14,7 @@ from vidgraph.cues.superpixels import connected_pieces
 from vidgraph.cues.supervoxels import check_voxels, supervoxels
 from vidgraph.cues.upsampling import upsample
 from vidgraph.features.node_maps import SHORTER, keep_ids, number_nodes
+from vidgraph.features.objectness import objectness, own_motion
 from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
@@ -25,7 +26,8 @@ from vidgraph.video.clip import VideoLike, read_video
 from vidgraph.video.pixels import resize, to_rgb
 
 N_SUPERPIXELS = 400
-QUALITY = 1.4
+# By default, small frames are enlarged toward this many pixels for the contour network.
+_NETWORK_PIXELS, _MOST_ENLARGED = 80_000, 1.4
 WORKING_PIXELS = 427 * 240
 
 
@@ -39,6 +41,11 @@ def working_size(size: tuple[int, ...], working_pixels: int | None) -> tuple[int
     return size if scale > 0.85 else tuple(max(1, round(side * scale)) for side in size)
 
 
+def default_quality(size: tuple[int, ...]) -> float:
+    """Return the factor by which frames of a working `size` are enlarged to find contours."""
+    return min(max((_NETWORK_PIXELS / (size[0] * size[1])) ** 0.5, 1.0), _MOST_ENLARGED)
+
+
 def build_graph(
     video: VideoLike,
     n_superpixels: int = N_SUPERPIXELS,
@@ -48,7 +55,7 @@ def build_graph(
     flow: str | np.ndarray | tuple[np.ndarray, np.ndarray] | Callable = "dis-fast",
     background: int | None = None,
     working_pixels: int | None = WORKING_PIXELS,
-    quality: float = QUALITY,
+    quality: float | None = None,
     light: np.ndarray | None = None,
 ) -> VideoGraph:
     """Turn a video into a graph of superpixels.
@@ -76,9 +83,10 @@ def build_graph(
     working_pixels : int or None
         Frames well above this size are processed at about this many pixels. None keeps the
         full size, as does an array of superpixels. Results are always at the video's size.
-    quality : float
+    quality : float, optional
         From 0.5 to 3: the contour network sees each frame enlarged by this factor. Higher finds
-        smaller objects, and its time grows with the square.
+        smaller objects, and its time grows with the square. By default 1.4 for frames up to
+        240x160, falling to 1 at about 380x210.
     light : (2, 3) ndarray, optional
         A gain and an offset per RGB channel for the first frame. `segment_long` passes it, to
         keep the light steady from one window to the next.
@@ -99,7 +107,6 @@ def build_graph(
     """
     video = read_video(video)
     check_count("n_superpixels", n_superpixels)
-    check_number("quality", quality, 0.5, 3)
     if light is not None and not (np.shape(light) == (2, 3) and np.isfinite(light).all()):
         raise InputError(f"light must be a finite (2, 3) array, got {light!r}")
     own_ids = not isinstance(superpixels, str)
@@ -109,6 +116,8 @@ def build_graph(
             raise InputError("background names an id in your own superpixels; pass those too")
     size = working_size(video.size, None if _is_array(superpixels) else working_pixels)
     area = size[0] * size[1]
+    quality = default_quality(size) if quality is None else quality
+    check_number("quality", quality, 0.5, 3)
     # The hint needs no decoding, so most refusals come at once.
     _check_limits(video.length_hint, area, n_superpixels, superpixels)
     _check_limits(len(video), area, n_superpixels, superpixels)
@@ -175,6 +184,8 @@ def build_graph(
         path=video.source.path and video.source.path.absolute(),
     )
     graph = measure(pixels, counts, [each for each in embeddings if each is not None], rgb)
+    graph.set_node_values("object", objectness(graph))
+    graph.set_node_values("own_motion", own_motion(graph))
     if in_pieces:
         keep_ids(graph, "original_id" if own_ids else "supervoxel", np.array(ids))
     return graph

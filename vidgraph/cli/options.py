@@ -128,7 +128,7 @@ building_options = _grouped(
             help="dis-fast, dis, dis-fine, none, or your own (.npy, .npz or a folder of .flo).",
         ),
         "quality": click.option(
-            "--quality", type=float, help="From 0.5 (fastest) to 3; by default 1.4."
+            "--quality", type=float, help="From 0.5 (fastest) to 3; by default 1 to 1.4."
         ),
         "working_pixels": click.option(
             "--working-pixels", type=COUNT, help="Process larger frames at about this size."

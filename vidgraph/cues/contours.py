@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidgraph.cues.network import run_network
+from vidgraph.cues.network import run_network, standardised
 from vidgraph.support import limits
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
@@ -14,7 +14,6 @@ METHODS = ("learned", "gradient")
 EMBEDDING_STRIDE = 8
 
 _STRIDE = 16  # The network's coarsest level.
-_MEAN, _DEVIATION = 114, 58  # of the pixel values that it was trained on
 _LAB_WEIGHTS = np.array([0.6, 1.5, 1.5], np.float32)  # Shading counts for less than colour.
 _HALF_SLOPE = 15  # The gradient that gives a strength of 0.5.
 _TILE, _MARGIN = 768, 96
@@ -129,10 +128,18 @@ def _tiled(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _forward(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     height, width = rgb.shape[:2]
     padded = cv2.copyMakeBorder(rgb, 0, -height % _STRIDE, 0, -width % _STRIDE, cv2.BORDER_REFLECT)
-    blob = cv2.dnn.blobFromImage(padded, 1 / _DEVIATION, mean=(_MEAN,) * 3)
-    embedding, cells = run_network("contours.onnx", blob)
-    # The network gives four planes at half size: one for each pixel of a 2x2 cell.
-    even_rows, odd_rows = cv2.merge(list(cells[0, :2])), cv2.merge(list(cells[0, 2:]))
-    contours = np.stack([even_rows, odd_rows], axis=1).reshape(padded.shape[:2])
+    embedding, cells = run_network("contours.onnx", standardised(padded))
     rows, columns = (-(-side // EMBEDDING_STRIDE) for side in (height, width))
-    return contours[:height, :width], embedding[0, :, :rows, :columns].transpose(1, 2, 0).copy()
+    embedding = embedding[0, :, :rows, :columns].transpose(1, 2, 0).copy()
+    return _unfold(cells[0])[:height, :width], embedding
+
+
+@kernel
+def _unfold(cells: np.ndarray) -> np.ndarray:
+    """Turn 16 planes at a quarter of the size, one for each pixel of a 4x4 cell, into an image."""
+    image = np.empty((4 * cells.shape[1], 4 * cells.shape[2]), np.float32)
+    for y in range(len(image)):
+        for x in range(cells.shape[2]):
+            for k in range(4):
+                image[y, 4 * x + k] = cells[4 * (y % 4) + k, y // 4, x]
+    return image

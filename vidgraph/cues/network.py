@@ -6,6 +6,8 @@ from importlib import resources
 
 import numpy as np
 
+from vidgraph.support.jit import kernel
+
 # The runtime's builds report their use to its maker, unless this is set as they load.
 _OPT_OUT = "ORT_DISABLE_TELEMETRY"
 _was_set = _OPT_OUT in os.environ
@@ -19,10 +21,24 @@ finally:
         del os.environ[_OPT_OUT]
 
 
+_MEAN, _DEVIATION = np.float32(114), np.float32(58)  # of the pixel values in training
+
+
 def run_network(file_name: str, images: np.ndarray) -> list[np.ndarray]:
     """Return the outputs of an ONNX file of this package for (N, C, H, W) float32 `images`."""
     session = _session(file_name)
     return session.run(None, {session.get_inputs()[0].name: images})
+
+
+@kernel
+def standardised(rgb: np.ndarray) -> np.ndarray:
+    """Turn an (H, W, 3) uint8 image into a batch of one for a network, (1, 3, H, W) float32."""
+    values = rgb.reshape(-1)
+    planes = np.empty((3, len(values) // 3), np.float32)
+    for p in range(planes.shape[1]):
+        for c in range(3):
+            planes[c, p] = (np.float32(values[3 * p + c]) - _MEAN) * (np.float32(1) / _DEVIATION)
+    return planes.reshape(1, 3, rgb.shape[0], rgb.shape[1])
 
 
 @cache

@@ -11,6 +11,7 @@ from vidgraph.features.region_sums import gap
 from vidgraph.support.jit import kernel, subroutine
 
 _TRAITS = ("area", "brevity", "color_spread", "texture", "contour", "speed", "compactness")
+_TRAITS += ("object", "moving")
 # One region's means and traits. The traits go to the score as they are.
 SUMMARY = np.dtype(
     [(name, np.float32) for name in ("size", "perimeter", "overlap", "lightness", *_TRAITS)]
@@ -33,6 +34,7 @@ FEATURES = (
     # How they differ as wholes.
     *("lightness_gap", "chroma_gap", "embedding_gap", "flow_gap"),
     *("lightness_histogram_gap", "chroma_histogram_gap", "centre_gap", "size_ratio"),
+    *("object_gap", "moving_gap"),
     *(f"{which}_{trait}" for which in ("smaller", "larger") for trait in _TRAITS),
 )
 PAIR = np.dtype([(name, np.float32) for name in FEATURES])
@@ -85,6 +87,7 @@ def summarise(regions: np.ndarray) -> np.ndarray:
         mean.texture = np.sqrt(sums.texture * per_voxel)
         mean.contour = np.sqrt(sums.contour * per_voxel)
         mean.speed = speed / (speed + 1)
+        mean.object, mean.moving = sums.object * per_voxel, sums.moving * per_voxel
         mean.compactness = np.sqrt(sums.size / (duration * _extent(sums, 0) * _extent(sums, 1)))
     return summaries
 
@@ -130,6 +133,7 @@ def pair_features(pairs: np.ndarray, summaries: np.ndarray, borders: np.ndarray)
         f.chroma_histogram_gap = gap(a.chroma_histogram, b.chroma_histogram)
         f.centre_gap = np.sqrt(gap(a.centre, b.centre))
         f.size_ratio = _root4(a.size / b.size)
+        f.object_gap, f.moving_gap = abs(a.object - b.object), abs(a.moving - b.moving)
 
         f.smaller_area, f.larger_area = a.area, b.area
         f.smaller_brevity, f.larger_brevity = a.brevity, b.brevity
@@ -138,6 +142,8 @@ def pair_features(pairs: np.ndarray, summaries: np.ndarray, borders: np.ndarray)
         f.smaller_contour, f.larger_contour = a.contour, b.contour
         f.smaller_speed, f.larger_speed = a.speed, b.speed
         f.smaller_compactness, f.larger_compactness = a.compactness, b.compactness
+        f.smaller_object, f.larger_object = a.object, b.object
+        f.smaller_moving, f.larger_moving = a.moving, b.moving
     return features
 
 

@@ -6,9 +6,10 @@ weight: ``size`` for regions, and ``length`` or ``overlap`` for borders.
 
 import numpy as np
 
-from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.algorithms.grouping import mean_rows, sum_rows
 from vidgraph.algorithms.regions import Regions
-from vidgraph.features.standard import centroids, in_working_pixels, working_flow
+from vidgraph.features.objectness import objectness, own_motion
+from vidgraph.features.standard import centroids, in_working_pixels
 from vidgraph.graph.core import VideoGraph
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import kernel, subroutine
@@ -18,7 +19,9 @@ REGION_MEANS = [
     ("lab_squared", ()),  # With the mean, it gives the variance of colour between nodes.
     ("texture", ()),  # The standard deviation of colour within nodes.
     ("contour", ()),
-    ("flow", (2,)),  # Relative to the frame's median.
+    ("object", ()),
+    ("flow", (2,)),  # Relative to the camera's.
+    ("moving", ()),  # The length of that, as a share of the frame's fastest.
     ("position", (3,)),  # x, y and frame
     ("position_squared", (3,)),
     ("embedding", (12,)),
@@ -44,6 +47,8 @@ BORDER = np.dtype(
         )
     ]
 )
+
+_FLOW_NOISE = 0.3  # working pixels a frame
 
 # The node attributes that are read, with the shape of a row.
 _NODE_NEEDS = {
@@ -79,10 +84,7 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
                 f"{name!r} needs finite rows of shape {shape}; give your own another name"
             )
     zoom = graph.pixels.zoom if graph.has_pixels else np.ones(2)
-    area, flow = value("area") / zoom.prod(), working_flow(graph)
-    for t in range(graph.n_frames):
-        if len(in_frame := graph.nodes_in(t)):
-            flow[in_frame] -= np.median(flow[in_frame], axis=0)
+    area, flow = value("area") / zoom.prod(), in_working_pixels(graph, own_motion(graph))
     position = np.column_stack(
         [in_working_pixels(graph, centroids(graph)), graph.frame + first_frame]
     )
@@ -93,7 +95,9 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     nodes["lab_squared"] = np.einsum("ij,ij->i", value("lab"), value("lab"))
     nodes["texture"] = np.sqrt(np.einsum("ij,ij->i", value("lab_std"), value("lab_std")))
     nodes["contour"] = value("contour")
+    nodes["object"] = objectness(graph)
     nodes["flow"] = flow
+    nodes["moving"] = _share_of_fastest(np.hypot(*flow.T), graph.frame)
     nodes["position"] = position
     # A square of area A has a variance of A / 12 about its centre.
     nodes["position_squared"] = position**2 + np.outer(area, [1 / 12, 1 / 12, 0])
@@ -115,6 +119,12 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     for name, column in (("perimeter", "length"), ("overlap", "overlap")):
         nodes[name] = sum(sum_rows(end, edges[column], graph.n_nodes) for end in graph.edges.T)
     return Regions(graph.edges, nodes, edges)
+
+
+def _share_of_fastest(speed: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """Scale each frame's speeds by their power mean, which lies near the top but is no outlier."""
+    fastest = mean_rows(frame, speed**4, int(frame.max()) + 1) ** 0.25
+    return np.minimum(speed / (2 * fastest[frame] + _FLOW_NOISE), 1)
 
 
 @subroutine

@@ -49,7 +49,7 @@ def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterab
         return items
     from tqdm import tqdm
 
-    return tqdm(items, label, total, leave=False)
+    return tqdm(items, label, total, leave=False, smoothing=0)
 
 
 class _SerialOpenCV:
