@@ -18,6 +18,7 @@ from sklearn.preprocessing import scale
 
 import vidgraph as vg
 from vidgraph.graph.runs import encode
+from vidgraph.results.summaries import own_attributes
 from vidgraph.results.youtube_vis import _frame_masks
 
 FRAMES = np.asarray(vg.sample_clip(3, (48, 64)))
@@ -90,6 +91,10 @@ def test_own_attributes_reach_tables_and_files(small, tmp_path, name, column):
     assert stored.position_table(FRAMES)["channels_0"] == pytest.approx(table[column])
     again = vg.Segmentation(result.region_graph(), result.ids).segment_table()
     assert again[column] == pytest.approx(means)
+
+
+def test_no_standard_attribute_passes_for_the_users_own():
+    assert own_attributes(vg.build_graph(FRAMES, 30).subgraph(range(2))) == {}
 
 
 @pytest.mark.parametrize("onto", ["nodes", "boundaries"])
