@@ -69,7 +69,7 @@ assert np.allclose(scores(six, six_true), [theirs[name] for name in ("acc", "ue"
 # A *feature* is a number on each edge. Ours is the difference in motion between its ends. A
 # *segmenter* is any class with a `segment` method. This one runs average linkage, from lesson 5, on
 # a mix of the standard distance and our feature. With some motion, in the middle, the tortoise at
-# the lower right gets a segment. Accuracy and iou rise, and ue changes little.
+# the lower right gets a segment, and all three scores improve.
 
 # %%
 graph = vg.build_graph(video, n_superpixels=200, flow="dis-fine")
@@ -79,14 +79,14 @@ graph.set_edge_values("motion", graph.node_distance("flow"))
 @dataclass(frozen=True)
 class WithMotion:
     weight: float
-    n_segments: int = 30
+    n_segments: int = 12
 
     def segment(self, graph):
         extra = {"motion": self.weight}
         return vg.segment(graph, distance="distance", attributes=extra, n_segments=self.n_segments)
 
 
-results = {f"weight {weight}": vg.segment(graph, WithMotion(weight)) for weight in (0, 0.3, 20)}
+results = {f"weight {weight}": vg.segment(graph, WithMotion(weight)) for weight in (0, 1, 20)}
 figure, axes = plt.subplots(1, 3, figsize=(11, 2.8), layout="constrained")
 for ax, (name, result) in zip(axes, results.items(), strict=True):
     vg.plot.segments(result, ax=ax).set_title(name)

@@ -47,7 +47,7 @@ assert gap["plain"] > 0.4 and gap["shares"] < 0.1
 
 # %%
 without, mixed, drowned = (scores(result.volume(), truth) for result in results.values())
-assert mixed[0] > without[0] and abs(mixed[1] - without[1]) < 0.4 and mixed[2] > without[2]
+assert mixed[0] > without[0] and mixed[1] < without[1] and mixed[2] > without[2]
 assert drowned[0] < mixed[0]
 tortoise = [vg.evaluate(result, truth == 5)["iou"] for result in results.values()]
 assert tortoise[0] < 0.3 < tortoise[1]
