@@ -13,7 +13,7 @@ from crowd import crowd
 from scipy.optimize import linear_sum_assignment
 
 import vidgraph as vg
-from vidgraph.objects.propagation import N_SUPERPIXELS
+from vidgraph.objects.masks import GRAPH_OPTIONS
 from vidgraph.support.spreadsheets import markdown
 
 
@@ -31,7 +31,7 @@ def find(clip):
 
 def propagate(clip):
     """Prompt on the first frame. The click is the mask's innermost pixel, and the box is tight."""
-    graph, mask = vg.build_graph(clip.video, N_SUPERPIXELS), np.uint8(clip.truth[0] > 0)
+    graph, mask = vg.build_graph(clip.video, **GRAPH_OPTIONS), np.uint8(clip.truth[0] > 0)
     depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
     click = (0, *np.unravel_index(depth.argmax(), mask.shape), 1)
     left, top, width, height = cv2.boundingRect(mask)

@@ -59,21 +59,32 @@ def travelled(rng, n_frames, speed):
     return steps.cumsum(axis=0) - steps[: n_frames // 2].sum(axis=0)
 
 
-def make_clip(rng, photographs, n_frames, fixed):
-    """Return (T, H, W, 3) frames, and (T, H, W) ids of the movers; some clips have none."""
+def make_clip(rng, photographs, n_frames, fixed, following=False):
+    """Return (T, H, W, 3) frames, and (T, H, W) ids of the movers; some clips have none.
+
+    A camera that is `following` keeps the first mover in view. It travels past near things that
+    keep still, and parallax moves those faster than the scene.
+    """
     size = SIZES[rng.integers(len(SIZES))]
     extent, margin = np.array(size[::-1]), 0 if fixed else 50
     scene = photographs.scene(rng, (size[0] + 2 * margin, size[1] + 2 * margin))
-    camera = travelled(rng, n_frames, 0 if fixed else rng.uniform(0.3, 4))
+    camera = travelled(rng, n_frames, 0 if fixed else rng.uniform(0.3, 4) + 2 * following)
     camera += rng.normal(0, rng.choice([0, 0, 0.15]), camera.shape)
     zoom = 0 if fixed else rng.normal(0, 0.002)
     count = rng.choice([0, 1, 3, 6, 12, 20] if fixed else [0, 1, 1, 2, 3, 6])
+    count = rng.choice([1, 1, 2]) if following else count
     typical = extent.prod() * rng.uniform(0.02, 0.12) / max(count, 1)
     movers = []
     for _ in range(count):
         path = travelled(rng, n_frames, np.exp(rng.uniform(np.log(0.6), np.log(6))))
         cut_out = photographs.cut_out(rng, typical * rng.uniform(0.4, 1.6))
         movers.append((cut_out, rng.uniform(0.1, 0.9, 2) * extent + path, rng.normal(0, 0.2)))
+    if following:
+        centre = rng.uniform(0.35, 0.65, 2) * extent
+        movers[0] = movers[0][0], centre - rng.uniform(0.7, 1.2) * camera, movers[0][2]
+        for _ in range(rng.integers(1, 4)):
+            path = rng.uniform(0.1, 0.9, 2) * extent + rng.uniform(0.4, 2) * camera
+            movers.append((photographs.cut_out(rng, typical * rng.uniform(0.4, 1.6)), path, 0))
     shade = rng.choice([0, rng.uniform(0.1, 0.4)])
     shadow = np.float32([[1, 0, 0], [0, 1, 0]])
     shadow[:, 2] = rng.normal(0, 0.35, 2) * np.sqrt(typical)
@@ -88,7 +99,7 @@ def make_clip(rng, photographs, n_frames, fixed):
         layer = np.zeros((*size, 4), np.float32)  # Its colours are multiplied by its alpha.
         for number, (cut_out, path, spin) in enumerate(movers, 1):
             turn = spin * np.hypot(*np.diff(path[: t + 1], axis=0).T).sum()
-            paste(layer, truth[t], number, cut_out, path[t] + camera[t], turn)
+            paste(layer, truth[t], number * (number <= count), cut_out, path[t] + camera[t], turn)
         alpha = layer[..., 3]
         cast = cv2.blur(cv2.warpAffine(alpha, shadow, size[::-1]), (5, 5))
         frame = frame * ((1 - shade * cast) * (1 - alpha))[..., None] + layer[..., :3]

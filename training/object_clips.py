@@ -8,8 +8,12 @@ from moving_objects import Photographs, make_clip
 import vidgraph as vg
 
 REAL_FRAMES, GENERATED_FRAMES = 48, 24
-N_GENERATED = 48
-N_SUPERPIXELS = (400, 600, 400)  # In turn: the defaults of `find_objects` and of `propagate`.
+N_PLAIN, N_FOLLOWING = 48, 16
+N_SUPERPIXELS = (
+    400,
+    600,
+    400,
+)  # In turn, so that the scores also suit a graph built with the defaults.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +33,13 @@ def real_clips(folder):
         yield Clip(path.stem, graph, truth[:REAL_FRAMES], real=True)
 
 
-def generated_clips(folder, seeds=range(N_GENERATED)):
-    """Yield clips of cut-outs, of which five in eight have a fixed camera."""
+def generated_clips(folder, seeds=range(N_PLAIN + N_FOLLOWING)):
+    """Yield clips of cut-outs, under fixed and drifting cameras, and then under following ones."""
     photographs = Photographs(folder)
     for seed in seeds:
         rng = np.random.default_rng([2, seed])
-        frames, truth = make_clip(rng, photographs, GENERATED_FRAMES, fixed=seed % 8 < 5)
+        following = seed >= N_PLAIN
+        fixed = seed % 8 < 5 and not following
+        frames, truth = make_clip(rng, photographs, GENERATED_FRAMES, fixed, following)
         graph = vg.build_graph(frames, N_SUPERPIXELS[seed % 3])
         yield Clip(f"generated {seed}", graph, truth, real=False)

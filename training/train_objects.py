@@ -35,7 +35,7 @@ def mover_samples(clip, columns, seed=0):
     """Sample nodes by area. Errors count against the object's size, as they do in J."""
     inside, area = clip.graph.pool(clip.truth > 0), clip.graph.node_values("area")
     share = max(area @ inside / area.sum(), 0.015) if inside.any() else 0.1
-    count = (600 if clip.real else 120) / max(share, 0.02)
+    count = (600 if clip.real else 200) / max(share, 0.02)
     # Under a fixed camera the outline network can cut a small mover out of a larger node.
     inside = np.where(columns["camera_is_fixed"], np.minimum(FIXED_CAMERA_GAIN * inside, 1), inside)
     return sampled(np.random.default_rng(seed), columns, inside, area, count)

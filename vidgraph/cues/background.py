@@ -57,9 +57,11 @@ def estimate_background(
     # The lower quartile measures the noise even where objects pass most of the time.
     noise = cv2.blur(np.float32(_ranked(differences)[len(samples) // 4]), (3, 3))
     threshold = _LEAST_CHANGE + 4 * np.minimum(noise, _MOST_NOISE)
-    known = [] if earlier is None else [lit_like(earlier.image, image)]
-    for frame in (*known, *samples[2:-2:2], samples[0], samples[-1]):
-        image = _without_ghosts(image, frame, threshold, samples)
+    if earlier is not None:
+        image = _without_ghosts(image, lit_like(earlier.image, image), threshold, [])
+    for i in (*range(2, len(samples) - 2, 2), 0, len(samples) - 1):
+        others = samples[:i] + samples[i + 1 :]
+        image = _without_ghosts(image, samples[i], threshold, others)
     return Background(image, threshold)
 
 
@@ -93,11 +95,12 @@ def _busy_share(difference: np.ndarray) -> float:
 
 
 def _without_ghosts(
-    image: np.ndarray, frame: np.ndarray, threshold: np.ndarray, samples: Sequence[np.ndarray]
+    image: np.ndarray, frame: np.ndarray, threshold: np.ndarray, witnesses: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Copy from `frame` each patch of difference whose outline is an edge in `image` instead.
 
     Of two pictures that differ in a patch, the one with the object has edges along its outline.
+    What is seen only once may be passing by, so any `witnesses` must show the same as `frame`.
     """
     square = np.ones((3, 3), np.uint8)
     differs = np.uint8(_difference(frame, image) > threshold)
@@ -108,14 +111,14 @@ def _without_ghosts(
     here, there = (np.float32(_edges(picture)) * outline for picture in (image, frame))
     totals = [np.bincount(patches[outline], each[outline], n_patches) for each in (here, there)]
     verdict = (totals[0] - totals[1]) / (totals[0] + totals[1] + 1)  # From -1 to 1.
-    # An undecided patch may be an object that overlaps its own ghost. The outline nearby settles
-    # it, where another sample shows the same: what is seen only once is more likely passing by.
+    # An undecided patch may be an object that overlaps its own ghost; the outline nearby decides.
     nearby = cv2.blur(cv2.blur(here - there, (_NEARBY, _NEARBY)), (_NEARBY, _NEARBY)) > 0.5
-    where = np.nonzero(nearby & differs)
-    gaps = np.abs(np.int16([each[where] for each in samples]) - frame[where]).max(axis=2)
-    nearby[where] = (gaps < threshold[where]).sum(axis=0) > 1
-    ghosts = np.where((np.abs(verdict) > _DECISIVE)[patches], (verdict > 0)[patches], nearby)
-    ghosts = cv2.dilate(differs * ghosts, square)
+    ghosts = differs * np.where((abs(verdict) > _DECISIVE)[patches], (verdict > 0)[patches], nearby)
+    if witnesses:
+        where = np.nonzero(ghosts)
+        gaps = np.abs(np.int16([each[where] for each in witnesses]) - frame[where]).max(axis=2)
+        ghosts[where] = (gaps < threshold[where]).any(axis=0)
+    ghosts = cv2.dilate(cv2.morphologyEx(ghosts, cv2.MORPH_OPEN, square), square)
     return cv2.copyTo(frame, ghosts, image.copy())
 
 

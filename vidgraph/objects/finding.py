@@ -13,7 +13,7 @@ from vidgraph.cues.background import Background
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
 from vidgraph.objects.identities import identify
-from vidgraph.objects.masks import Masks, open_source, plan_windows
+from vidgraph.objects.masks import GRAPH_OPTIONS, Masks, open_source, plan_windows
 from vidgraph.objects.movers import Movers, score_movers
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.scene import Scene, scene_of, speed
@@ -23,7 +23,7 @@ from vidgraph.support.checks import check_flag
 from vidgraph.support.parallel import progress, spread
 from vidgraph.video.clip import Video, VideoLike
 
-SMOOTHNESS = 0.3
+SMOOTHNESS = 0.15
 _LEAST_FRAMES = 3  # In which an object must be seen to move.
 _LEAST_SPEED = 0.25  # working pixels a frame
 _OVERLAP = 4  # Frames that two windows share.
@@ -62,7 +62,7 @@ def find_objects(
     window : int, optional
         The frames to hold at once. By default 120, in a video of more than 240.
     **graph_options
-        Arguments of `build_graph`.
+        Arguments of `build_graph`; by default 600 superpixels and ``flow="dis"``.
 
     Returns
     -------
@@ -83,7 +83,7 @@ def find_objects(
     check_flag("refine", refine)
     opened = open_source(source, graph_options)
     spans = plan_windows(opened, window, _OVERLAP, graph_options)
-    finder = _Finder(refine)
+    finder, graph_options = _Finder(refine), GRAPH_OPTIONS | graph_options
     if isinstance(opened, VideoGraph):
         result = finder.next_window(opened)
     elif len(spans) == 1:
@@ -107,10 +107,10 @@ def label_movers(scene: Scene, movers: Movers, kept: np.ndarray | None = None) -
     for shot in scene.shots:
         if len(shot) == 1:  # Such as a blank frame; nothing can move in it.
             foreground[scene.nodes_of(shot)] = False
-    ids = identify(scene, foreground)
+    fixed = np.array([each is not None for each in movers.backgrounds])
+    ids = identify(scene, foreground, fixed)
     # A node shows motion by its flow or, under a fixed camera, by differing from the background.
-    fixed = np.array([each is not None for each in movers.backgrounds])[graph.frame]
-    moving = (speed(scene.own_motion) > _LEAST_SPEED) | (fixed & (movers.change > 0.5))
+    moving = (speed(scene.own_motion) > _LEAST_SPEED) | (movers.change > 0.5)
     n_ids, n_frames = ids.max() + 1, graph.n_frames
     majority = sum_rows(ids * n_frames + graph.frame, scene.area * (moving - 0.3), n_ids * n_frames)
     real = (majority.reshape(n_ids, -1) > 0).sum(axis=1) >= min(_LEAST_FRAMES, n_frames)

@@ -22,6 +22,9 @@ _PLACE_UNIT = 6.0  # Working pixels that count as much as a gap of 1 in looks.
 _GATE = 4.0  # The farthest match, in those units.
 _WHOLE = 0.75  # Of its last area; an object with less, and in company, is partly hidden.
 _MOSTLY = 0.8  # The share of their frames that two parts of one object spend close together.
+# Parts are close within so many radii of the larger, under a fixed and under a moving camera.
+# Without an empty scene to compare with, more of an object goes missing between its parts.
+_CLOSE = 0.5, 1.0
 _FRAGMENT = 0.15  # Of an object's volume; so small a part need not touch it.
 
 
@@ -34,14 +37,14 @@ class Track:
     velocity: np.ndarray
 
 
-def identify(scene: Scene, foreground: np.ndarray) -> np.ndarray:
-    """Return (n_nodes,) ids, with 0 where `foreground` is false."""
+def identify(scene: Scene, foreground: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Return (n_nodes,) ids, with 0 outside `foreground`. `fixed` is the camera, by frame."""
     spatial = scene.graph.edges_of("spatial")
     blobs = components(len(foreground), spatial[foreground[spatial].all(axis=1)])
     by_frame = [nodes.start + np.flatnonzero(foreground[nodes]) for nodes in scene.frames]
     ids, parents = _follow_blobs(scene, by_frame, blobs)
     _trace_back(scene, by_frame, ids, parents)
-    return _join_parts(scene, by_frame, blobs, ids)[ids]
+    return _join_parts(scene, by_frame, blobs, ids, np.where(fixed, *_CLOSE))[ids]
 
 
 def _follow_blobs(
@@ -126,7 +129,7 @@ def _trace_back(
 
 
 def _join_parts(
-    scene: Scene, by_frame: list[np.ndarray], blobs: np.ndarray, ids: np.ndarray
+    scene: Scene, by_frame: list[np.ndarray], blobs: np.ndarray, ids: np.ndarray, radii: np.ndarray
 ) -> np.ndarray:
     """Return the object of each track: the larger track that it stays beside, or else itself."""
     volume = np.bincount(ids, scene.area)
@@ -136,7 +139,7 @@ def _join_parts(
     for t, nodes in enumerate(by_frame):
         own, radius = ids[nodes], scene.radius[nodes]
         present[own, t] = True
-        reach = 0.5 * np.sqrt(np.bincount(own, radius**2))[own]  # Half of the track's radius.
+        reach = radii[t] * np.sqrt(np.bincount(own, radius**2))[own]
         gap = cdist(scene.place[nodes], scene.place[nodes]) - radius - radius[:, None]
         smaller = volume[own][:, None] < volume[own]
         one_blob = blobs[nodes][:, None] == blobs[nodes]

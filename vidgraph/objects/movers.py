@@ -47,7 +47,7 @@ def score_movers(
     backgrounds = backgrounds_of(scene, background)
     cues = cue_features(scene, backgrounds)
     first = load_perceptron(__package__, "mover_cues.npz").log_odds(cues)
-    if known is not None and known.any():
+    if known is not None and known.any() and backgrounds[0] is None:
         shared = scene.graph.frame <= scene.graph.frame[known].max()
         from_known, from_any = along_flow(scene, np.column_stack([known, shared]), 1).T
         first = np.where(from_known > 0.8 * from_any, np.maximum(first, _KNOWN), first)

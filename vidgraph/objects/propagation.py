@@ -18,7 +18,7 @@ from vidgraph.objects.evidence import Memory
 from vidgraph.objects.finding import label_movers
 from vidgraph.objects.following import Follower, Score
 from vidgraph.objects.marks import mark_frames
-from vidgraph.objects.masks import Masks, open_source, plan_windows
+from vidgraph.objects.masks import GRAPH_OPTIONS, Masks, open_source, plan_windows
 from vidgraph.objects.movers import Movers, score_movers
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.prompts import Prompt, object_ids, read_prompts, without_void
@@ -29,8 +29,6 @@ from vidgraph.support.checks import check_flag
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import progress, spread
 from vidgraph.video.clip import Video, VideoLike
-
-N_SUPERPIXELS = 600
 
 
 class ObjectMasks(Masks):
@@ -102,7 +100,7 @@ def propagate(
     window : int, optional
         The frames to hold at once. By default 120, in a video of more than 240.
     **graph_options
-        Arguments of `build_graph`.
+        Arguments of `build_graph`; by default 600 superpixels and ``flow="dis"``.
 
     Returns
     -------
@@ -121,7 +119,7 @@ def propagate(
     opened = open_source(source, graph_options)
     prompts = read_prompts(opened.shape[:3], masks, scribbles, points, boxes, background_id)
     spans = plan_windows(opened, window, 0, graph_options)
-    job = _Job(opened, spans, refine, {"n_superpixels": N_SUPERPIXELS} | graph_options)
+    job = _Job(opened, spans, refine, GRAPH_OPTIONS | graph_options)
     result = job.run(prompts)
     result.inputs = _files(masks, scribbles)
     return result

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -125,10 +126,11 @@ class Scene:
 
 def scene_of(graph: VideoGraph) -> Scene:
     """Prepare a built graph, once."""
-    return graph.cached("object scene", lambda: _prepare(graph))
+    # The graph is not cached with the rest: that cycle would keep each window of a video in memory.
+    return Scene(graph, **graph.cached("object scene", lambda: _prepare(graph)))
 
 
-def _prepare(graph: VideoGraph) -> Scene:
+def _prepare(graph: VideoGraph) -> dict[str, Any]:
     pixels, value, spatial = graph.pixels, graph.node_values, graph.base.mask("spatial")
     typical = value("area").mean()
     # The factors make a gap of 1 about as telling in each part of a look.
@@ -145,25 +147,26 @@ def _prepare(graph: VideoGraph) -> Scene:
     tree = Agglomerative().segment(graph)._tree()
     cuts = [0, *(np.flatnonzero(~pixels.linked) + 1).tolist(), graph.n_frames]
     edge_ends = graph.frame[graph.edges[spatial, 0]].searchsorted(np.arange(1, graph.n_frames))
-    return Scene(
-        graph=graph,
-        frames=[slice(*ends) for ends in pairwise(first_nodes(graph).tolist())],
-        frame_edges=np.split(np.flatnonzero(spatial), edge_ends),
-        shots=[range(*ends) for ends in pairwise(cuts)],
-        area=value("area") / typical,
-        radius=np.sqrt(value("area") / pixels.zoom.prod() / np.pi),
-        look=np.column_stack([color, 0.1 * value("lab_std"), 0.5 * embedding]).astype(np.float32),
-        place=in_working_pixels(graph, centroids(graph)),
-        flow=working_flow(graph),
-        own_motion=in_working_pixels(graph, own_motion(graph)),
-        objectness=objectness(graph),
-        on_border=on_border[:-1],
-        border_distance=geodesic(lengths, np.flatnonzero(on_border[:-1])),
-        separation=apart,
-        smoothness=contact * (1 - apart).clip(0) ** 2,
-        tree=tree,
-        segments={name: tree.cut(round(k * graph.n_frames**0.5)) for name, k in LEVELS.items()},
-    )
+    return {
+        "frames": [slice(*ends) for ends in pairwise(first_nodes(graph).tolist())],
+        "frame_edges": np.split(np.flatnonzero(spatial), edge_ends),
+        "shots": [range(*ends) for ends in pairwise(cuts)],
+        "area": value("area") / typical,
+        "radius": np.sqrt(value("area") / pixels.zoom.prod() / np.pi),
+        "look": np.column_stack([color, 0.1 * value("lab_std"), 0.5 * embedding]).astype(
+            np.float32
+        ),
+        "place": in_working_pixels(graph, centroids(graph)),
+        "flow": working_flow(graph),
+        "own_motion": in_working_pixels(graph, own_motion(graph)),
+        "objectness": objectness(graph),
+        "on_border": on_border[:-1],
+        "border_distance": geodesic(lengths, np.flatnonzero(on_border[:-1])),
+        "separation": apart,
+        "smoothness": contact * (1 - apart).clip(0) ** 2,
+        "tree": tree,
+        "segments": {name: tree.cut(round(k * graph.n_frames**0.5)) for name, k in LEVELS.items()},
+    }
 
 
 def geodesic(lengths: sparse.csr_array, sources: np.ndarray) -> np.ndarray:
