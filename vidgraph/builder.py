@@ -74,8 +74,8 @@ def build_graph(
         ``original_id``.
     contours : {"learned", "gradient"}, (T, H, W) ndarray, or callable
         Your own are strengths from 0 to 1.
-    flow : {"dis-fast", "dis", "dis-fine", "none"}, ndarray, pair of ndarrays, or callable
-        "dis-fast" inverts the forward flow to get the backward one; the others solve both ways.
+    flow : {"dis-fast", "dis-forward", "dis", "dis-fine", "none"}, ndarray, pair, or callable
+        In rising cost. The first two invert the forward flow; the others solve both ways.
         Your own is (T - 1, H, W, 2), as (dx, dy) in pixels: forward, or forward and backward.
         A function takes two frames, and returns the flow from the first to the second.
     background : int, optional

@@ -123,9 +123,9 @@ building_options = _grouped(
         ),
         "flow": click.option(
             "--flow",
-            type=OrPath(click.Choice(["dis-fast", "dis", "dis-fine", "none"])),
+            type=OrPath(click.Choice(["dis-fast", "dis-forward", "dis", "dis-fine", "none"])),
             metavar="NAME|PATH",
-            help="dis-fast, dis, dis-fine, none, or your own (.npy, .npz or a folder of .flo).",
+            help="dis-fast, dis-forward, dis, dis-fine, none, or yours (.npy, .npz, .flo folder).",
         ),
         "quality": click.option(
             "--quality", type=float, help="From 0.5 (fastest) to 3; by default 1 to 1.4."

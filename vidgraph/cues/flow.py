@@ -10,7 +10,7 @@ _SMALLEST_SIDE = 48  # DIS refuses smaller frames.
 
 
 # By name: the finest pyramid level (1 is half size), and the stride of the 8x8 patches there.
-PRESETS = {"dis-fast": (1, 6), "dis": (1, 4), "dis-fine": (0, 4)}
+PRESETS = {"dis-fast": (1, 6), "dis-forward": (1, 4), "dis": (1, 4), "dis-fine": (0, 4)}
 
 
 def estimate_flow(first: np.ndarray, second: np.ndarray, preset: str = "dis") -> np.ndarray:
@@ -30,9 +30,9 @@ def estimate_flow(first: np.ndarray, second: np.ndarray, preset: str = "dis") ->
 def flow_both_ways(
     first: np.ndarray, second: np.ndarray, preset: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the forward and the backward flow; "dis-fast" inverts the one to get the other."""
+    """Return the forward and the backward flow; two presets invert the one to get the other."""
     forward = estimate_flow(first, second, preset)
-    if preset == "dis-fast":
+    if preset in ("dis-fast", "dis-forward"):
         return forward, invert_flow(forward, first, second)
     return forward, estimate_flow(second, first, preset)
 

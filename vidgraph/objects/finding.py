@@ -62,7 +62,7 @@ def find_objects(
     window : int, optional
         The frames to hold at once. By default 120, in a video of more than 240.
     **graph_options
-        Arguments of `build_graph`; by default 600 superpixels and ``flow="dis"``.
+        Arguments of `build_graph`; by default 600 superpixels and ``flow="dis-forward"``.
 
     Returns
     -------
