@@ -137,7 +137,7 @@ def test_pair_features_and_cost_equal_plain_loops(graph):
         for name in FEATURES:
             assert found[name][i] == pytest.approx(float(expected[name]), 2e-3, 2e-3), name
         extent = plain_region(graph, np.isin(labels, regions.pairs[i]))["extent"]
-        assert costs[i] == pytest.approx((chances[i] + 0.12) * extent**0.4, 1e-3)
+        assert costs[i] == pytest.approx((chances[i] + 0.05) * extent**0.4, 1e-3)
 
 
 def test_a_windows_place_in_time_changes_no_score(graph):

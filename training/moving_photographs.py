@@ -25,15 +25,6 @@ def load_regions(photos, name):
     return np.hsplit(cv2.imread(str(photos / "regions" / f"{name}.png"), 0).astype(np.uint16), 2)
 
 
-def load_scenes(photos):
-    """Return (image, segmentations) of COCO's photographs, which neither network learnt from."""
-    scenes = []
-    for path in sorted((photos / "images").glob("coco-*")):
-        parts, wholes = load_regions(photos, path.stem)
-        scenes.append((vg.read_video(path)[0], [parts, wholes, wholes]))
-    return scenes
-
-
 def poses(rng, n_frames, pivot, target, scale, speed):
     """Return (T, 2, 3) smooth affine maps that start by putting `pivot` at `target`."""
     t = np.arange(n_frames)[:, None]

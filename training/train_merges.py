@@ -10,13 +10,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from moving_photographs import load_photographs, load_regions, load_scenes, make_clip
+from moving_photographs import load_photographs, load_regions, make_clip
 from numpy.lib.recfunctions import structured_to_unstructured
 from perceptron import fit
+from scipy.special import expit
 
 import vidgraph as vg
 from vidgraph.algorithms.agglomeration import merge_stages
 from vidgraph.algorithms.grouping import count_pairs, count_rows, sum_rows
+from vidgraph.algorithms.perceptron import read_perceptron
 from vidgraph.features.merge_score import wrong_merge_chance
 from vidgraph.features.region_pairs import FEATURES, pair_features, summarise
 from vidgraph.features.region_sums import regions_of
@@ -24,7 +26,8 @@ from vidgraph.support.parallel import spread
 from vidgraph.video.pixels import resize_labels
 
 PAIRS_PER_STAGE = 200
-N_BSDS, N_COCO = 200, 150  # clips
+REAL_PAIRS_PER_STAGE = 1000  # Most of them have no label.
+N_GENERATED, STEPS = 200, 1500
 REAL_FRAMES, LABELLED_EVERY = 22, 7
 
 
@@ -40,15 +43,15 @@ def example(graph, truths):
     return regions_of(graph), votes
 
 
-def generated_examples(photographs, count):
+def generated_examples(photographs):
     def make(seed):
         rng = np.random.default_rng(seed)
         n_frames = int(rng.choice([8, 16, 24]))
         frames, truths = make_clip(rng, photographs, seed % len(photographs), n_frames)
         # Poorer contours than the default's teach the score to do without them.
-        return example(vg.build_graph(frames, quality=1), truths)
+        return *example(vg.build_graph(frames, quality=1), truths), False
 
-    return spread(make, range(count))
+    return spread(make, range(N_GENERATED))
 
 
 def real_examples(data):
@@ -67,34 +70,32 @@ def real_examples(data):
         regions, votes = example(graph, truths)
         for t, tally in zip(range(0, len(inside), LABELLED_EVERY), votes[1:], strict=True):
             tally[graph.frame != t] = 0  # The other frames must not outvote it as unknown.
-        return regions, votes
+        return regions, votes, True
 
     paths = sorted((data / "davis-train").glob("*.mp4"))
     return spread(make, [(p, s) for p in paths for s in (0, 35) if s + 10 < len(vg.read_video(p))])
 
 
-def disagreement(votes, pairs):
+def disagreement(votes, pairs, real):
     """Return the share of the truths that part each pair, among those that know both regions."""
     u, v = np.array([tally.argmax(axis=1)[pairs.T] for tally in votes]).swapaxes(0, 1)
     known = (u > 0) & (v > 0)
+    if real:  # The mask's background is many things, so it cannot tell that two regions are one.
+        known[0] &= (u[0] > 1) | (v[0] > 1)
     with np.errstate(invalid="ignore"):
         return (known & (u != v)).sum(axis=0) / known.sum(axis=0)
 
 
-def plain_chance(regions):
-    """The first round has no model yet, and merges by contour and colour."""
-    f = pair_features(regions.pairs, summarise(regions.nodes), regions.edges)
-    return 1 / (1 + np.exp(6 - 5 * f["boundary"] - 0.5 * (f["lightness_gap"] + f["chroma_gap"])))
-
-
-def collect(score, seed, job):
+def collect(score, job):
     """Merge one clip by the current score, and sample the pairs that are met on the way."""
-    index, (now, votes) = job
-    rng, samples = np.random.default_rng([seed, index]), []
+    index, (now, votes, real) = job
+    rng, samples = np.random.default_rng([0, index]), []
     for stage in merge_stages(now, score, size_power=0.5, pace=0.5, stop=8):
-        chosen = rng.permutation(len(now.pairs))[:PAIRS_PER_STAGE]
+        chosen = rng.permutation(len(now.pairs))[
+            : REAL_PAIRS_PER_STAGE if real else PAIRS_PER_STAGE
+        ]
         features = pair_features(now.pairs[chosen], summarise(now.nodes), now.edges[chosen])
-        rows = [structured_to_unstructured(features), disagreement(votes, now.pairs[chosen])]
+        rows = [structured_to_unstructured(features), disagreement(votes, now.pairs[chosen], real)]
         samples.append(np.column_stack(rows).astype(np.float32))
         now = now.merged(stage.labels)
         votes = [sum_rows(stage.labels, tally, len(now), np.float32) for tally in votes]
@@ -102,15 +103,17 @@ def collect(score, seed, job):
     return found[~np.isnan(found[:, -1])]
 
 
-def train(examples, rounds=3, steps=4000):
-    """Alternate merging and fitting, so that the score learns from the regions that it makes."""
-    score, samples = plain_chance, []
-    for seed in range(rounds):
-        met = np.vstack(spread(partial(collect, score, seed), enumerate(examples)))
-        samples = [*samples[-1:], met]
-        model = fit(FEATURES, np.vstack(samples), steps)
-        score = partial(wrong_merge_chance, model=model)
-    return model
+def train(generated, real, start):
+    """Go on from the model `start`, which is half of each target.
+
+    It generalises better to real scenes than a model fitted afresh to these labels.
+    """
+    score = partial(wrong_merge_chance, model=start)
+    parts = [spread(partial(collect, score), enumerate(clips)) for clips in (generated, real)]
+    samples = np.vstack([*parts[0], *parts[1]])
+    before = expit(start.log_odds(dict(zip(FEATURES, samples.T, strict=False))))
+    samples[:, -1] = (samples[:, -1] + before) / 2
+    return fit(FEATURES, samples, STEPS, noise=0.03, start=start)
 
 
 def main():
@@ -118,9 +121,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    examples = generated_examples(load_photographs(arguments.data / "bsds500"), N_BSDS)
-    examples += generated_examples(load_scenes(arguments.data / "photos"), N_COCO)
-    train(examples + real_examples(arguments.data)).save(arguments.output)
+    generated = generated_examples(load_photographs(arguments.data / "bsds500"))
+    start = read_perceptron(Path(__file__).with_name("merge_score_start.npz"))
+    train(generated, real_examples(arguments.data), start).save(arguments.output)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,12 @@ def mean_distance(regions: Regions) -> np.ndarray:
 
 
 def merge_stages(
-    regions: Regions, score: Score, *, size_power: float, pace: float, stop: int = 1
+    regions: Regions,
+    score: Score,
+    *,
+    size_power: float,
+    pace: float | Callable[[int], float],
+    stop: int = 1,
 ) -> Iterator[Stage]:
     """Merge neighbours, cheapest first, until `stop` regions or no borders remain.
 
@@ -43,7 +48,7 @@ def merge_stages(
         From `Regions` to one non-negative number per pair.
     size_power : float
         0 ignores sizes; more evens them out.
-    pace : float
+    pace : float, or a function of the count of regions
         The share of regions that may merge before scores are refreshed. With 0 they are
         refreshed after every merge.
     stop : int
@@ -64,7 +69,7 @@ def merge_stages(
         )
         costs = costs.astype(np.float64, copy=False)
         cheapest = _cheapest_per_region(regions.pairs, costs, len(regions))
-        rank = int(pace * len(cheapest))
+        rank = int((pace(len(regions)) if callable(pace) else pace) * len(cheapest))
         ceiling = np.partition(cheapest, rank)[rank]
         offered = np.sort(_offers(costs, ceiling)).astype(np.uint32)
         most = len(regions) - stop if pace else 1

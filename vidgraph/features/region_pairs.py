@@ -6,7 +6,6 @@ rows. None grows with the length of the clip. Roots and ``x / (x + 1)`` tame lon
 
 import numpy as np
 
-from vidgraph.algorithms.regions import Regions
 from vidgraph.features.region_sums import gap
 from vidgraph.support.jit import kernel, subroutine
 
@@ -14,8 +13,9 @@ _TRAITS = ("area", "brevity", "color_spread", "texture", "contour", "speed", "co
 _TRAITS += ("object", "moving")
 # One region's means and traits. The traits go to the score as they are.
 SUMMARY = np.dtype(
-    [(name, np.float32) for name in ("size", "perimeter", "overlap", "lightness", *_TRAITS)]
-    + [(name, np.float32, (2,)) for name in ("chroma", "flow", "centre")]
+    [(name, np.float32) for name in ("size", "perimeter", "scatter")]
+    + [(name, np.float32, (2,)) for name in ("centre", "chroma", "flow")]
+    + [(name, np.float32) for name in ("overlap", "lightness", *_TRAITS)]
     + [
         ("embedding", np.float32, (12,)),
         ("lightness_histogram", np.float32, (8,)),
@@ -78,7 +78,8 @@ def summarise(regions: np.ndarray) -> np.ndarray:
         _scale_into(mean.lightness_histogram, sums.lightness_histogram, per_voxel)
         _scale_into(mean.chroma_histogram, sums.chroma_histogram, per_voxel)
 
-        duration = _extent(sums, 2)
+        width, height, duration = _extent(sums, 0), _extent(sums, 1), _extent(sums, 2)
+        mean.scatter = (width**2 + height**2 - 2) / 12  # The variance of position.
         squared_mean = mean.lightness**2 + mean.chroma[0] ** 2 + mean.chroma[1] ** 2
         speed = np.sqrt(mean.flow[0] ** 2 + mean.flow[1] ** 2)
         mean.area = _root4(sums.size / duration)
@@ -88,7 +89,7 @@ def summarise(regions: np.ndarray) -> np.ndarray:
         mean.contour = np.sqrt(sums.contour * per_voxel)
         mean.speed = speed / (speed + 1)
         mean.object, mean.moving = sums.object * per_voxel, sums.moving * per_voxel
-        mean.compactness = np.sqrt(sums.size / (duration * _extent(sums, 0) * _extent(sums, 1)))
+        mean.compactness = np.sqrt(sums.size / (duration * width * height))
     return summaries
 
 
@@ -147,24 +148,13 @@ def pair_features(pairs: np.ndarray, summaries: np.ndarray, borders: np.ndarray)
     return features
 
 
-def joint_extent(regions: Regions) -> np.ndarray:
-    """Return, per pair, the standard deviation of position in its union, in working pixels."""
-    nodes = regions.nodes
-    # A compact copy stays in the cache, where the wide rows would not.
-    moments = [nodes["size"], nodes["position"][:, :2], nodes["position_squared"][:, :2]]
-    return _joint_extent(regions.pairs, *moments)
-
-
 @kernel
-def _joint_extent(
-    pairs: np.ndarray, size: np.ndarray, position: np.ndarray, squared: np.ndarray
-) -> np.ndarray:
+def joint_extent(pairs: np.ndarray, summaries: np.ndarray) -> np.ndarray:
+    """Return, per pair, the standard deviation of position in its union, in working pixels."""
     extent = np.empty(len(pairs), np.float32)
     for e in range(len(pairs)):
-        a, b = pairs[e, 0], pairs[e, 1]
-        per_voxel, variance = 1 / (size[a] + size[b]), 0.0
-        for axis in range(2):
-            mean = (position[a, axis] + position[b, axis]) * per_voxel
-            variance += (squared[a, axis] + squared[b, axis]) * per_voxel - mean * mean
-        extent[e] = np.sqrt(max(variance, 0.0))
+        a, b = summaries[pairs[e, 0]], summaries[pairs[e, 1]]
+        share = a.size / (a.size + b.size)
+        within = share * a.scatter + (1 - share) * b.scatter
+        extent[e] = np.sqrt(within + share * (1 - share) * gap(a.centre, b.centre) ** 2)
     return extent
