@@ -15,6 +15,7 @@ from .experiments.benchmark import benchmark as benchmark
 from .experiments.compare import compare as compare
 from .features.geodesic import geodesic_histogram_distance as geodesic_histogram_distance
 from .features.geodesic import geodesic_histograms as geodesic_histograms
+from .features.merge_score import border_chance as border_chance
 from .features.tracks import trajectories as trajectories
 from .features.tracks import trajectory_edges as trajectory_edges
 from .features.tracks import trajectory_overlap as trajectory_overlap
@@ -31,6 +32,7 @@ from .methods.gbh import GBH as GBH
 from .methods.leiden import Leiden as Leiden
 from .methods.msp_mrf.cues import mrf_potentials as mrf_potentials
 from .methods.msp_mrf.method import MSPMRF as MSPMRF
+from .methods.multicut import Multicut as Multicut
 from .methods.pgp.method import PGP as PGP
 from .methods.spectral.cues import galasso_affinities as galasso_affinities
 from .methods.spectral.method import Spectral as Spectral

@@ -21,6 +21,7 @@ _BUILT_IN = {
     "msp-mrf": "msp_mrf.method:MSPMRF",
     "gbh": "gbh:GBH",
     "leiden": "leiden:Leiden",
+    "multicut": "multicut:Multicut",
 }
 _registered: dict[str, Callable[..., Segmenter]] = {}
 
