@@ -70,12 +70,17 @@ costs = ladder.edge_values("cost")
 region = contract(ladder.edges, costs)
 print(region, objective(ladder.edges, costs, region))
 
+theirs = vg.segment(ladder, "multicut", signed="cost")
+assert (vg.Segmentation(ladder, region).labels == theirs.labels).all()
+assert objective(ladder.edges, costs, region) == theirs.details["energy"]
+
 # %% [markdown]
 # ## On video
 #
 # For a simple cost, take a bias less the edge's distance: shorter edges attract, and longer ones
 # repel. No count is given, but the bias still steers it. The lower bias, on the left, gives more
-# segments.
+# segments. On the right is the library's method. Its costs are log odds learnt from examples, and
+# after the contraction it tries to lower the total by local moves.
 
 # %%
 graph = vg.build_graph(video[:4], n_superpixels=80)
@@ -83,6 +88,7 @@ results = {}
 for bias in (0.25, 0.5):
     found = contract(graph.edges, (bias - graph.edge_values("distance")).tolist())
     results[f"bias {bias}"] = vg.Segmentation(graph, found)
+results["learnt"] = vg.segment(graph, "multicut")
 
 figure, axes = plt.subplots(1, len(results), figsize=(11, 2.8), layout="constrained")
 for ax, (name, result) in zip(axes, results.items(), strict=True):
@@ -92,8 +98,8 @@ plt.show()
 # %% [markdown]
 # ## Where it fails
 #
-# The answer is only as good as the votes. With either bias, the whole hem of the shirt votes for a
-# border, so the walker is in parts. And no edge round the tortoise votes for one, so it stays in
+# The answer is only as good as the votes. With either bias, the hem of the shirt votes for a
+# border, so the walker is in parts. And the tortoise has no contour to vote for one, so it stays in
 # the lawn.
 #
 # ## Exercises
@@ -103,4 +109,4 @@ plt.show()
 # 2. Is −3 the ladder's true optimum? `np.ndindex(*[4] * 6)` lists every way to give six nodes one
 #    of four labels, which is enough here. Try them all with `objective`.
 # 3. Take four nodes with the costs 0–1: 2, 1–2: 3, 2–3: 2, 0–2: −3 and 1–3: −3. Run greedy
-#    contraction by hand. Then find a better answer.
+#    contraction by hand. Then find a better answer. Does the library's method find it?

@@ -29,7 +29,8 @@ assert best == objective(ladder.edges, costs, region) == -3
 # ## 3. Greed goes wrong
 #
 # Greedy contraction merges 1 with 2. Both other nodes are then repelled, by 2 − 3, so it stops at a
-# cost of −2. Cutting that strongest edge instead, into {0, 1} and {2, 3}, costs 3 − 3 − 3 = −3.
+# cost of −2. Cutting that strongest edge instead, into {0, 1} and {2, 3}, costs 3 − 3 − 3 = −3. The
+# library's local moves find that.
 
 # %%
 four, prices = np.array([(0, 1), (1, 2), (2, 3), (0, 2), (1, 3)]), np.array([2, 3, 2, -3, -3])
@@ -37,6 +38,9 @@ greedy = objective(four, prices, contract(four, prices))
 better = objective(four, prices, np.array([0, 0, 1, 1]))
 print(greedy, better)
 assert (greedy, better) == (-2, -3)
+hard = vg.VideoGraph.from_edges(four)
+hard.set_edge_values("cost", prices, role="signed")
+assert vg.segment(hard, "multicut").details["energy"] == -3
 
 # %% [markdown]
 # ## The lesson's claims
