@@ -75,9 +75,9 @@ assert (vg.Segmentation(ladder, levels[2]).labels == theirs.labels).all()
 # ## On video
 #
 # This is the library's default method, with two changes. Its cost is learnt from examples, and
-# reads contours, colours and motion. And the cost is multiplied by a power of the regions' size,
-# 0.3 by default, so that scraps merge early; we switched that off above with `size_power=0`. From
-# left to right, outlines vanish and none appears.
+# reads contours, colours and motion. And the cost is multiplied by a power of the regions' size, so
+# that scraps merge early; we switched that off above with `size_power=0`. From left to right,
+# outlines vanish and none appears.
 
 # %%
 graph = vg.build_graph(video, n_superpixels=200)

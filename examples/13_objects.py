@@ -106,7 +106,7 @@ plt.show()
 # Affinities know nothing of objects. With only the shirt clicked, the legs are left out: for a walk
 # that starts there, the hem is as hard to cross as any outline. On the right, `vg.find_objects`
 # needs no click, because it asks what moves by itself. That ties the legs to the shirt. But the
-# shadow moves too, and is not left as background.
+# shadow moves too, and part of it passes for an object.
 
 # %%
 fewer = {graph.node_at(t, y, x): label for t, y, x, label in clicks[:1] + clicks[4:]}

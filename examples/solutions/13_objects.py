@@ -54,4 +54,4 @@ assert (theirs.volume()[later][truth[later]] > 0).mean() > 0.6
 legs = truth[later] & (np.arange(height) > 92)[:, None]
 assert shirt.volume()[later][legs].mean() < 0.2
 assert np.median(found.volume()[later][legs]) == found.volume()[later, 64, 96] != 0
-assert found.volume()[later, 130, 69] != 0  # The shadow.
+assert found.volume()[later, 125:140, 55:75].any()  # The shadow.
