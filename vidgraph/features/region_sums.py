@@ -61,15 +61,18 @@ _NODE_NEEDS = {
     "contour": (),
     "lab_histogram": (3, 8),
     "contour_embedding": (12,),
+    "object": (),
+    "own_motion": (2,),
 }
+# Other contours come with no embedding. The rest can be made from the pixels.
+_OPTIONAL = {"contour_embedding", "object", "own_motion"}
 _EDGE_NEEDS = {"boundary", "motion_boundary", "length", "overlap", "visible"}
 
 
 def has_region_features(graph: VideoGraph) -> bool:
     """Say whether the graph has the attributes that `regions_of` reads."""
-    return (
-        set(_NODE_NEEDS) <= set(graph.node_attributes) and set(graph.edge_attributes) >= _EDGE_NEEDS
-    )
+    needs = _NODE_NEEDS.keys() - (_OPTIONAL if graph.has_pixels else set())
+    return needs <= set(graph.node_attributes) and set(graph.edge_attributes) >= _EDGE_NEEDS
 
 
 def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
@@ -79,7 +82,8 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     """
     value = graph.node_values
     for name, shape in _NODE_NEEDS.items():
-        if value(name).shape[1:] != shape or not np.isfinite(value(name)).all():
+        values = graph.node_attributes.get(name)
+        if values is not None and (values.shape[1:] != shape or not np.isfinite(values).all()):
             raise InputError(
                 f"{name!r} needs finite rows of shape {shape}; give your own another name"
             )
@@ -101,7 +105,7 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     nodes["position"] = position
     # A square of area A has a variance of A / 12 about its centre.
     nodes["position_squared"] = position**2 + np.outer(area, [1 / 12, 1 / 12, 0])
-    nodes["embedding"] = value("contour_embedding")
+    nodes["embedding"] = graph.node_attributes.get("contour_embedding", 0)
     nodes["lightness_histogram"] = value("lab_histogram")[:, 0]
     nodes["chroma_histogram"] = value("lab_histogram")[:, 1:].reshape(graph.n_nodes, -1)
 

@@ -35,7 +35,7 @@ class Agglomerative(Method):
     Parameters
     ----------
     n_segments : int, optional
-        By default 100, or fewer for a small graph.
+        By default the square root of the node count, and at most 100.
     attributes : mapping of str to float
         Further edge attributes, with weights.
     distance : str, optional
