@@ -82,8 +82,8 @@ class WithMotion:
     n_segments: int = 12
 
     def segment(self, graph):
-        extra = {"motion": self.weight}
-        return vg.segment(graph, distance="distance", attributes=extra, n_segments=self.n_segments)
+        mix = {"distance": "distance", "attributes": {"motion": self.weight}}
+        return vg.segment(graph, **mix, size_power=0.3, n_segments=self.n_segments)
 
 
 results = {f"weight {weight}": vg.segment(graph, WithMotion(weight)) for weight in (0, 1, 20)}
@@ -98,8 +98,8 @@ plt.show()
 # ## Where it fails
 #
 # With too much weight, motion drowns the rest. Segments then follow the blurred flow, and accuracy
-# falls. And we chose the middle weight and the count by looking at this very clip, so the scores
-# prove little. A fair test fixes every number first, and then scores other clips.
+# falls. And we chose these numbers by looking at this very clip, so the scores prove little: nearby
+# settings do worse. A fair test fixes every number first, and then scores other clips.
 #
 # ## Exercises
 #
