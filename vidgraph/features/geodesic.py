@@ -10,6 +10,18 @@ Two histograms are compared by the earth mover's distance, or by
 
     chi2(Hp, Hq) = 1/2 sum over cells of (Hp - Hq)**2 / (Hp + Hq)                 (equation 1)
 
+========================================  =========================================================
+In the paper                              Here
+========================================  =========================================================
+Section 3, the edge weights               `geodesic_weights`
+Section 3.4, Dijkstra from every node     `graph.paths.frame_distances`: the same, by Floyd-Warshall
+Sections 3.1-3.2, 1D and 2D histograms    `geodesic_histograms`; ``_vote`` fills the bins
+Equation 1, chi-square; the EMD after it  `geodesic_histogram_distance`, through `pair_distances`
+Equation 2, the voting weight             `cell_shares` times `nearness`, in ``_vote``
+Section 3.3, the spatial pyramid          `cell_shares`
+Section 4, the two frameworks             `methods.spectral` and `methods.pgp`
+========================================  =========================================================
+
 References
 ----------
 Le, Nguyen, Yu and Samaras, "Geodesic distance histogram feature for video segmentation", 2016.
@@ -44,7 +56,10 @@ def geodesic_weights(graph: VideoGraph, motion: bool = False) -> np.ndarray:
 
 
 def geodesic_range(graph: VideoGraph, motion: bool = False) -> float:
-    """Return the top of the geodesic axis: Q3 + 1.5 IQR of the distances in three frames."""
+    """Return the top of the geodesic axis: Q3 + 1.5 IQR of the distances in three frames.
+
+    The paper gives the number of bins but not their range, which depends on the contour detector.
+    """
 
     def estimate() -> float:
         weights = geodesic_weights(graph, motion)
@@ -152,7 +167,7 @@ def geodesic_histograms(
 
 
 def nearness(y: np.ndarray, x: np.ndarray, mu: float) -> np.ndarray:
-    """Return ``exp(-mu * L2(x, y))`` of equation 2, between all pairs of n centres."""
+    """Return equation 2's ``exp(-mu * L2)`` for all pairs of n centres, at rows y and columns x."""
     dy, dx = (np.subtract.outer(mu * v, mu * v, dtype=np.float32) for v in (y, x))
     return np.exp(-np.sqrt(dy * dy + dx * dx))
 
@@ -173,7 +188,10 @@ def _vote(
     shares: np.ndarray,
     n_greys: int,
 ) -> np.ndarray:
-    """Add node j's weight (equation 2) to node i's histogram, unless it lies past the last bin."""
+    """Add node j's weight (equation 2) to node i's histogram, unless it lies past the last bin.
+
+    The paper's x is node i, and its y is node j. `scale` turns a geodesic distance into bins.
+    """
     n, n_cells = shares.shape
     histograms = np.zeros((n, n_cells, n_greys, GEODESIC_BINS), np.float32)
     for i in range(n):
@@ -195,7 +213,8 @@ def geodesic_histogram_distance(
     graph : VideoGraph
     metric : {"chi2", "emd"}
         Le et al.'s equation 1, or the earth mover's distance along the geodesic axis, summed
-        over intensities (the end of their section 3.2).
+        over intensities (the end of their section 3.2). Neither normalises the histograms: the
+        EMD moves any surplus of one to the far end of the axis.
     pairs : (n, 2) ndarray of int, optional
         By default the base edges, so that the result can be set as an edge attribute.
     **options
@@ -216,7 +235,8 @@ def geodesic_histogram_distance(
     check_choice("metric", metric, ("chi2", "emd"))
     rows = geodesic_histograms(graph, **options)
     if options.get("pyramid"):
-        # Both metrics scale with mass, so weighting the histograms weights the distances.
+        # The frame counts 1 and each quarter 1/4. Both metrics scale with mass, so weighting the
+        # histograms weights the distances.
         rows = rows * np.array([1, 0.25, 0.25, 0.25, 0.25], np.float32).repeat(rows.shape[1] // 5)
     # "chi2" is equation 1, summed over all cells.
     shaped = rows.reshape(graph.n_nodes, -1, GEODESIC_BINS)

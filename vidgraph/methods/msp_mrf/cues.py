@@ -1,6 +1,8 @@
 """The five channels of the edge potentials (Yi and Pavlovic 2015, sections 3.3 and 3.4).
 
 Each function takes the graph and its temporal pairs, and returns an affinity from 0 to 1.
+Each gamma is its distance's mean (`typical`) over the spatial edges of the whole video. An earth
+mover's distance (EMD) is the sum of the 1D ones of the channels: L, a and b, or dx and dy.
 """
 
 from collections.abc import Sequence
@@ -31,7 +33,10 @@ def boundary(graph: VideoGraph, temporal: np.ndarray) -> Term:
 
 
 def color(graph: VideoGraph, temporal: np.ndarray) -> Term:
-    """Equations 11 and 17: ``exp(-d_EMD / gamma_c)`` on Lab histograms, in space and in time."""
+    """Equations 11 and 17: ``exp(-d_EMD / gamma_c)`` on Lab histograms, in space and in time.
+
+    The bins of a and b span -50 to 50; a more saturated colour falls in the end bin.
+    """
     spatial = spatial_pairs(graph)[0]
     pairs = np.vstack([spatial, temporal])
     distance = pair_distances(lab_histograms(graph, N_BINS), pairs, "emd")
@@ -80,7 +85,7 @@ CUES = tuple(_CHANNELS)
 def channel(graph: VideoGraph, name: str, every_gap: bool = False) -> Term:
     """Return one of `CUES`, computed once for each graph; see `temporal_pairs`."""
     check_choice("cue", name, CUES)
-    every_gap = every_gap and name in _KINDS
+    every_gap = every_gap and name in _KINDS  # A spatial cue is the same either way.
     return graph.cached(
         ("mrf cue", name, every_gap),
         lambda: _CHANNELS[name](graph, temporal_pairs(graph, every_gap)),

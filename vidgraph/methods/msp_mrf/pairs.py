@@ -15,9 +15,15 @@ ALL_PAIRS_UP_TO, PAIRS_PER_NODE = 120, 30
 
 
 def minimax_path_weights(graph: VideoGraph, t: int) -> np.ndarray:
-    """Algorithm 1: return d_MMPW, the weakest strongest contour on a path, within frame `t`.
+    """Algorithm 1: return the (n, n) minimum max-edge path weights, d_MMPW, within frame `t`.
 
-    It is Floyd-Warshall with ``max`` in place of ``+``: see `algorithms.paths.all_pairs`.
+    A path weighs as much as the strongest contour b(e) that it crosses, and d_MMPW is the weight
+    of the lightest path. That is Floyd-Warshall with ``max`` in place of ``+``::
+
+        d[i][j] = min(d[i][j], max(d[i][k], d[k][j]))                       (lines 10 and 11)
+
+    `algorithms.paths.all_pairs` makes this update in an order that spares most of the paper's
+    three loops, and finds the same distances.
     """
     return frame_distances(graph, t, weight="boundary", metric="minimax")
 
@@ -45,6 +51,7 @@ def spatial_pairs(graph: VideoGraph) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _likeliest_partners(minimax: np.ndarray, lab: np.ndarray) -> np.ndarray:
+    """Return a row for each node: those nearest to it in d_MMPW and mean colour together."""
     color = np.sqrt(sum(np.subtract.outer(c, c) ** 2 for c in lab.astype(np.float32).T))
     apart = minimax / typical(minimax) + color / (color.mean() or 1)
     return apart.argsort(axis=1, kind="stable")[:, : PAIRS_PER_NODE + 1]  # Itself comes too.
@@ -53,8 +60,8 @@ def _likeliest_partners(minimax: np.ndarray, lab: np.ndarray) -> np.ndarray:
 def temporal_pairs(graph: VideoGraph, every_gap: bool = False) -> np.ndarray:
     """Return the pairs that overlap under the flow, or share a trajectory.
 
-    Trajectories join frames 1, 2, 4, ... apart, or with `every_gap` any two, as in the paper. The
-    pairs left out then share no trajectory, so equation 15 gives them at most 1/2.
+    Trajectories join frames 1, 2, 4, ... apart, or with `every_gap` any two, as in the paper. With
+    `every_gap`, the pairs left out share no trajectory, so equation 15 gives them at most 1/2.
     """
 
     def compute() -> np.ndarray:

@@ -40,7 +40,8 @@ def label_likelihood(nodes: np.ndarray, labels: np.ndarray) -> sparse.csr_array:
 
 def node_potentials(h: sparse.csr_array, allowed: sparse.csr_array) -> sparse.csr_array:
     """Equation 6: return phi = -h, for the labels that each node is `allowed`, and no others."""
-    shift = h.max() + 1  # A sparse sum would drop the zeros.
+    # An allowed label with h = 0 must stay stored, and a sparse sum would drop that zero.
+    shift = h.max() + 1
     phi = shift * allowed - h
     phi.data -= shift
     return phi
@@ -102,6 +103,7 @@ def infer(
     labels, energies = found.labels, [*(found.energies + n)]
     while True:
         before = energies[-1]
+        # Each connected piece of one label becomes a node, with the summed h and psi of its parts.
         u, v = labels[psi.pairs].T
         piece = components(n, psi.pairs[u == v])
         first = np.unique(piece, return_index=True)[1]

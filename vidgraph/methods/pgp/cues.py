@@ -6,7 +6,8 @@ colourfulness, G its relative gradient and M its relative speed, the score of an
 
     (1 - S) intensity + S (hue + ab) / 2 + G orientation + M motion + geodesic
 
-The bins and limits are those of the authors' code.
+where each name stands for that feature's score, which is negative below its threshold; see
+`steps.score_cue`. The bins and limits are those of the authors' code.
 """
 
 from collections.abc import Callable
@@ -64,7 +65,10 @@ def ab(graph: VideoGraph, pairs: np.ndarray) -> Cue:
 
 
 def orientation(graph: VideoGraph, pairs: np.ndarray) -> Cue:
-    """Compare the gradient's direction, between textured nodes only. It has no say in the tree."""
+    """Compare the gradient's direction, between textured nodes only. It has no say in the tree.
+
+    As in the authors' code, the EMD does not wrap round: 1 and 179 degrees are far apart.
+    """
 
     def bins(t: int) -> np.ndarray:
         degrees = _gradients(graph.pixels.rgb(t))[1]  # Flat pixels have the angle 0, and no vote.

@@ -16,9 +16,8 @@ from vidgraph.algorithms.grouping import best_rows
 from vidgraph.algorithms.tree_splitting import split_until_connected
 from vidgraph.algorithms.weibull import SINGLE_QUANTILE, WeibullFit, fit_weibull
 
-EPSILON = (
-    1e-16  # Stands in for a zero distance, so that the other factors of a product still count.
-)
+# Stands in for a zero distance, so that the other factors of a product still count.
+EPSILON = 1e-16
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +105,7 @@ def partition(
     weight = np.log(location + np.full(len(pairs), EPSILON))
     for cue in cues.values():
         if cue.in_tree:
-            weight += np.nan_to_num(np.log(cue.distance + EPSILON))
+            weight += np.nan_to_num(np.log(cue.distance + EPSILON))  # Undefined: a factor of 1.
 
     # 2. Each node keeps one edge forward in time, and one back.
     pruned = prune(frame, pairs, weight)
@@ -163,7 +162,11 @@ def subvolumes(frame: np.ndarray, count: int) -> np.ndarray:
 def score_cue(
     cue: Cue, block: np.ndarray, pruned: np.ndarray, method: str
 ) -> tuple[np.ndarray, list[WeibullFit]]:
-    """Fit each block's `pruned` edges, and score all of its edges; an undefined one scores 0."""
+    """Step 4: fit Weibulls to one cue in each sub-volume, and score every edge there.
+
+    `block` is each edge's sub-volume, and `pruned` lists the edges that survived `prune`; only
+    those are fitted. An edge on which the cue is undefined scores 0.
+    """
     sampled = np.zeros(len(block), bool)
     sampled[pruned] = True
     score, fits = np.zeros(len(block)), []

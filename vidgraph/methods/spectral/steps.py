@@ -57,7 +57,7 @@ def embed(term: Term, group: np.ndarray, n_dimensions: int) -> Embedding:
     """
     affinity = term.affinity.clip(LEAST_AFFINITY)
     u, v = group[term.pairs].T
-    # Each node has a loop of 1, and half of each inside edge's two ends.
+    # Each node has a loop of 1. An edge inside a group counts twice, once for each end's degree.
     loop = 1 + 2 * sum_rows(term.pairs[:, 0], affinity * (u == v), len(group))
     groups = Regions(term.pairs, table(loop=loop), table(affinity=affinity)).merged(group)
     return spectral_embedding(
