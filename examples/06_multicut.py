@@ -26,8 +26,9 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 # cycle had only one cut edge, the rest of the cycle would still join its ends.
 #
 # No fast exact method is known. *Greedy additive edge contraction* is the agglomeration of lesson
-# 5, with sums for means. Merging two regions saves the total cost of the edges between them. So
-# merge the pair that saves most, and stop when no merge saves anything.
+# 5, with sums in place of means. Start with each node as its own region, so that every edge is cut.
+# Merging two regions saves the total cost of the edges between them. So merge the pair that saves
+# most, and stop when no merge saves anything.
 #
 # ## Six nodes by hand
 
@@ -63,6 +64,8 @@ def contract(edges, costs):
 
 
 def objective(edges, costs, region):
+    """Return the total cost of the cut edges."""
+    edges, costs, region = np.asarray(edges), np.asarray(costs), np.asarray(region)
     return costs[region[edges[:, 0]] != region[edges[:, 1]]].sum()
 
 
@@ -77,10 +80,10 @@ assert objective(ladder.edges, costs, region) == theirs.details["energy"]
 # %% [markdown]
 # ## On video
 #
-# For a simple cost, take a bias less the edge's distance: shorter edges attract, and longer ones
-# repel. No count is given, but the bias still steers it. The lower bias, on the left, gives more
-# segments. On the right is the library's method. Its costs are log odds learnt from examples, and
-# after the contraction it tries to lower the total by local moves.
+# For a simple cost, take a constant, the *bias*, minus the edge's distance. Edges shorter than the
+# bias attract, and longer ones repel. No count of segments is given, but the lower bias, on the
+# left, gives more. On the right is the library's method. Its costs are log odds learnt from
+# examples. After the contraction it tries *local moves*, which give one node at a time a new label.
 
 # %%
 graph = vg.build_graph(video[:4], n_superpixels=80)

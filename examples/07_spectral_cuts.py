@@ -30,9 +30,10 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 # $$y^T L y = \sum_{i < j} w_{ij} (y_i - y_j)^2.$$
 #
 # Put $y_i = 1 / \mathrm{vol}(A)$ on $A$, and $y_i = -1 / \mathrm{vol}(B)$ on $B$. Then
-# $\sum_i d_i y_i = 0$, and the ratio $y^T L y \, / \, y^T D y$ is exactly Ncut. Trying every split
-# takes too long, so *relax*: allow any real $y$ with that zero sum. The ratio is then least at an
-# eigenvector of
+# $\sum_i d_i y_i = 0$. Along a cut edge $y$ jumps by $s = 1/\mathrm{vol}(A) + 1/\mathrm{vol}(B)$,
+# so $y^T L y = \mathrm{cut} \cdot s^2$, while $y^T D y = s$. Their ratio is exactly Ncut. Trying
+# every split takes too long, so *relax*: allow any real $y$ with that zero sum. The ratio is then
+# least at an eigenvector, where it equals the eigenvalue $\lambda$:
 #
 # $$L y = \lambda D y.$$
 #
@@ -49,9 +50,10 @@ plt.show()
 
 # %% [markdown]
 # Each triangle has the volume 2 + 2 + 3 = 7, so cutting the bridge gives an Ncut of 2/7, or 0.286.
-# By symmetry, try $y = (1, 1, b, -b, -1, -1)$. Row 0 of the equation says $1 - b = 2 \lambda$, and
-# row 2 says $4b - 2 = 3 \lambda b$. So $6 \lambda^2 - 11 \lambda + 2 = 0$, which gives
-# $\lambda = 0.205$ and $b = 0.591$. The signs part the triangles.
+# By symmetry, try $y = (1, 1, b, -b, -1, -1)$. Row 0 of $L y = \lambda D y$ says
+# $2 - 1 - b = 2 \lambda$, and row 2 says $3b - 1 - 1 + b = 3 \lambda b$. So
+# $6 \lambda^2 - 11 \lambda + 2 = 0$. The smaller root is $\lambda_2 = 0.205$, with $b = 0.591$. The
+# signs part the triangles.
 #
 # ## In code
 #
@@ -73,13 +75,14 @@ def spectrum(graph):
 values, y = spectrum(triangles)
 print(values[1].round(3), (y[:, 1] / y[0, 1]).round(3))
 
-theirs = vg.spectral_embedding(6, edges, np.ones(7), loops=0)  # It leaves out the eigenvalue 0.
-assert np.allclose(values[1:], theirs.eigenvalues)
+theirs = vg.spectral_embedding(6, edges, np.ones(7), loops=0)  # No node has an edge to itself.
+assert np.allclose(values[1:], theirs.eigenvalues)  # The library leaves out the eigenvalue 0.
 
 # %% [markdown]
 # A graph in $k$ separate pieces has the eigenvalue 0 exactly $k$ times. So $k$ loosely tied groups
-# give $k$ small eigenvalues and then a gap, as these three do. To find the groups, take the first
-# $k$ eigenvectors as coordinates of the nodes, and cluster those points with k-means.
+# give $k$ small eigenvalues and then a gap, as the three below do. To find the groups, take the
+# first $k$ eigenvectors as coordinates of the nodes. *k-means* then groups those points: it gives
+# each to the nearest of $k$ centres, moves each centre to the mean of its points, and repeats.
 
 # %%
 ring_edges = list(nx.ring_of_cliques(3, 5).edges)
@@ -92,8 +95,9 @@ plt.show()
 # %% [markdown]
 # ## On video
 #
-# Here are the first three eigenvectors after the constant one, with red high and blue low. Each is
-# nearly flat over large regions, and jumps at their outlines.
+# Here are three eigenvectors, with red high and blue low. The titles skip the constant one, so
+# "eigenvector 1" is that of $\lambda_2$. Each is nearly flat over large regions, and jumps at their
+# outlines.
 
 # %%
 graph = vg.build_graph(video, n_superpixels=200)
@@ -106,9 +110,9 @@ plt.show()
 # %% [markdown]
 # ## Where it fails
 #
-# The clip has six things, but these six segments are not them. The wall is in two halves, and the
-# tortoise is lost in the lawn. Ncut finds groups that are weakly tied to the rest, and those need
-# not be objects.
+# The clip has six things: wall, lawn, post, walker, ball and tortoise. But here the wall is in two
+# halves, and the tortoise is lost in the lawn. Ncut finds groups that are weakly tied to the rest,
+# and those need not be objects.
 #
 # ## Exercises
 #

@@ -23,10 +23,11 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 #
 # With two labels the best of all $2^n$ labellings can be found quickly. Add two nodes: a *source*,
 # which stands for label 0, and a *sink*, for label 1. Link node $i$ to the source with the weight
-# $c_i(1)$, and to the sink with $c_i(0)$. A *cut* removes links until no path joins source and
-# sink, and each node takes the label of the one that it still hangs on. A node with label 1 has
-# lost its link to the source, and so pays $c_i(1)$. The cut's total weight is therefore $E(x)$, and
-# *maximum-flow* algorithms find the minimum cut exactly.
+# $c_i(1)$, and to the sink with $c_i(0)$. A *cut* puts each node on the side of one of the two,
+# whose label it takes, and removes every link and edge between the sides. A node with label 1 loses
+# its link to the source, and so pays $c_i(1)$. An edge whose ends differ is lost too, and pays
+# $w_{ij}$. So the cut weighs $E(x)$. Read the weights as the *capacities* of pipes: the most that
+# can flow from source to sink equals the minimum cut, which *maximum-flow* algorithms find exactly.
 #
 # ## Six nodes by hand
 #
@@ -80,9 +81,9 @@ assert labels == theirs.labels.tolist() and energy == theirs.energies[-1]
 # ## On video
 #
 # What moves? Let "still" cost a node its speed, and "moving" a flat 1.5, so that alone it says
-# "moving" above 1.5 pixels a frame. The flow spills over outlines, and the left picture includes
-# pieces of the wall. On the right, each edge weighs 30 times its affinity. That pulls those pieces
-# back to the rest of the wall, and leaves the walker and the ball.
+# "moving" above 1.5 pixels a frame. The speed comes from optical flow, which spills over outlines,
+# so the left picture tints pieces of the wall as moving. On the right, each edge weighs 30 times
+# its affinity. That pulls nearly all of them back to the wall, and leaves the walker and the ball.
 
 # %%
 graph = vg.build_graph(video[:5], n_superpixels=200, flow="dis-fine")
@@ -103,9 +104,9 @@ plt.show()
 # %% [markdown]
 # ## Where it fails
 #
-# The energy charges for every border, so it likes to remove things. The tortoise has no contour,
-# which makes its border dear. It is at the lower right of the left picture, and gone from the right
-# one, although its motion is real.
+# The energy charges for every border, so it likes to remove things. The tortoise looks like the
+# lawn, so the edges between them have high affinities and cost much to cut. It is at the lower
+# right of the left picture, and gone from the right one, although its motion is real.
 #
 # ## Exercises
 #
