@@ -12,10 +12,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from vidgraph.algorithms.edges import components
-from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.algorithms.grouping import mean_rows, sum_rows
 from vidgraph.algorithms.neighbours import nearest_by_class
 from vidgraph.cues.cuts import is_scene_cut
-from vidgraph.objects.scene import Scene
+from vidgraph.objects.scene import Scene, speed
 
 _PATIENCE = 12  # Frames for which a hidden object is still expected.
 _PLACE_UNIT = 6.0  # Working pixels that count as much as a gap of 1 in looks.
@@ -25,7 +25,8 @@ _MOSTLY = 0.8  # The share of their frames that two parts of one object spend cl
 # Parts are close within so many radii of the larger, under a fixed and under a moving camera.
 # Without an empty scene to compare with, more of an object goes missing between its parts.
 _CLOSE = 0.5, 1.0
-_FRAGMENT = 0.15  # Of an object's volume; so small a part need not touch it.
+_IN_STEP = 0.6  # The most that the motions of two parts differ, over the faster one's.
+_FRAGMENT = 0.15  # Of an object's volume; so small a part need neither touch it nor keep step.
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +132,7 @@ def _trace_back(
 def _join_parts(
     scene: Scene, by_frame: list[np.ndarray], blobs: np.ndarray, ids: np.ndarray, radii: np.ndarray
 ) -> np.ndarray:
-    """Return the object of each track: the larger track that it stays beside, or else itself."""
+    """Return the object of each track: the larger track that it moves beside, or else itself."""
     volume = np.bincount(ids, scene.area)
     present = np.zeros((len(volume), len(by_frame)), bool)
     close: Counter[tuple[int, int]] = Counter()
@@ -147,12 +148,16 @@ def _join_parts(
             part, whole = np.nonzero(smaller & holds)
             codes = np.unique(own[part].astype(np.int64) * len(volume) + own[whole])
             pairs.update(divmod(code, len(volume)) for code in codes.tolist())
+    cells = ids * len(by_frame) + scene.graph.frame
+    motion = mean_rows(cells, scene.own_motion, present.size, scene.area).reshape(*present.shape, 2)
     host = np.arange(len(volume))
     for (a, b), n_close in reversed(close.most_common()):  # The closest host is written last.
-        attached = (a, b) in touching or volume[a] < _FRAGMENT * volume[b]
+        both = present[a] & present[b]
+        own, other = motion[a, both], motion[b, both]
+        in_step = speed(own - other).sum() < _IN_STEP * np.maximum(speed(own), speed(other)).sum()
+        attached = ((a, b) in touching and in_step) or volume[a] < _FRAGMENT * volume[b]
         # One that comes and goes while the other is away is no part of it.
-        n_frames = max((present[a] & present[b]).sum(), present[a].sum() / 2)
-        if attached and n_close >= _MOSTLY * n_frames:
+        if attached and n_close >= _MOSTLY * max(both.sum(), present[a].sum() / 2):
             host[a] = b
     while (host != host[host]).any():
         host = host[host]
