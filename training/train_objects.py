@@ -75,7 +75,12 @@ def follow(rng, clip, score, samples):
     scene, inside = scene_of(graph), graph.pool(mask)
     typical = max(scene.area @ inside / graph.n_frames, 1)
 
+    # Users also mark what `find_objects` misses, so half of the objects go without its help.
+    unaided = rng.random() < 0.5
+
     def observed(t, columns):
+        if unaided:
+            columns |= {name: 0 * columns[name] for name in columns if "mover" in name}
         area, target = scene.area[scene.frames[t]], inside[scene.frames[t]]
         count = (
             (12 if clip.real else 6)
@@ -92,7 +97,7 @@ def follow(rng, clip, score, samples):
     return names
 
 
-def train_follower(clips, rounds=3):
+def train_follower(clips, rounds=2):
     """Alternate following and fitting, so that the score learns to recover from its own slips."""
 
     def score(columns):  # The first round trusts the flow alone.

@@ -36,7 +36,8 @@ class OutlineNet(nn.Module):
 
 def examples(graph, truth, chance, labels, backgrounds, every):
     """Yield (channels, h, w) windows in half precision, with the truth and the band appended."""
-    outliner = Outliner(graph, labels, chance, backgrounds)
+    # `Outliner` averages the chance with the labels; this undoes that, to show the chance itself.
+    outliner = Outliner(graph, labels, 2 * chance - labels, backgrounds)
     for t in range(every // 2, graph.n_frames, every):
         if window := outliner.window(t):
             features = outliner.features(t, window)

@@ -153,7 +153,7 @@ class _Finder:
         self._sums += sum_rows(labels, np.column_stack([area * chance, area]), n_ids)
         self._background = movers.backgrounds[-1]
         self._shared = np.append(labels, 0)[node_map[-_OVERLAP:]]
-        outliner = Outliner(graph, labels, (chance + (labels > 0)) / 2, movers.backgrounds)
+        outliner = Outliner(graph, labels, chance, movers.backgrounds)
         runs = spread(outliner.runs, range(graph.n_frames), "outlines") if self._refine else None
         return FoundObjects(graph, labels, background=0, runs=runs)
 

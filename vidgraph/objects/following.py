@@ -11,8 +11,8 @@ from vidgraph.objects.evidence import Evidence, Memory
 from vidgraph.objects.marks import Marks
 from vidgraph.objects.scene import Scene
 
-SMOOTHNESS = 0.5
-OBJECT_BIAS = 0.5  # In log odds. A part that is lost stays lost, so doubt favours the object.
+SMOOTHNESS = 0.2
+OBJECT_BIAS = 0.2  # In log odds. A part that is lost stays lost, so doubt favours the object.
 _ABSENT = -20.0  # The log odds of an object where no sweep has looked for it.
 
 # From a frame and one object's named features there, to its log odds at each node.

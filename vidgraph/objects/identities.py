@@ -26,6 +26,7 @@ _MOSTLY = 0.8  # The share of their frames that two parts of one object spend cl
 # Without an empty scene to compare with, more of an object goes missing between its parts.
 _CLOSE = 0.5, 1.0
 _IN_STEP = 0.6  # The most that the motions of two parts differ, over the faster one's.
+_RETURN_RADII, _RETURN_LOOKS = 4, 2.0  # How far off, and how unlike, an object may come back.
 _FRAGMENT = 0.15  # Of an object's volume; so small a part need neither touch it nor keep step.
 
 
@@ -45,7 +46,8 @@ def identify(scene: Scene, foreground: np.ndarray, fixed: np.ndarray) -> np.ndar
     by_frame = [nodes.start + np.flatnonzero(foreground[nodes]) for nodes in scene.frames]
     ids, parents = _follow_blobs(scene, by_frame, blobs)
     _trace_back(scene, by_frame, ids, parents)
-    return _join_parts(scene, by_frame, blobs, ids, np.where(fixed, *_CLOSE))[ids]
+    ids = _join_parts(scene, by_frame, blobs, ids, np.where(fixed, *_CLOSE))[ids]
+    return _join_returns(scene, ids, fixed)[ids]
 
 
 def _follow_blobs(
@@ -161,4 +163,33 @@ def _join_parts(
             host[a] = b
     while (host != host[host]).any():
         host = host[host]
+    return host
+
+
+def _join_returns(scene: Scene, ids: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Return the object of each id: one that vanished just before it came, or else itself.
+
+    A moving camera follows its object behind trees and posts, where the prediction loses it.
+    """
+    n_ids, frame = ids.max() + 1, scene.graph.frame
+    first, last, host = np.full(n_ids, len(fixed)), np.zeros(n_ids, int), np.arange(n_ids)
+    np.minimum.at(first, ids, frame)
+    np.maximum.at(last, ids, frame)
+    look = mean_rows(ids, scene.look, n_ids, scene.area)
+    volume = np.bincount(ids, scene.area) * (np.arange(n_ids) > 0)
+    extent = np.sqrt(np.bincount(ids, scene.radius**2) / np.maximum(last - first + 1, 1))
+    place = mean_rows(ids * len(fixed) + frame, scene.place, n_ids * len(fixed), scene.area)
+    came, went = (
+        place[np.arange(n_ids) * len(fixed) + t.clip(max=len(fixed) - 1)] for t in (first, last)
+    )
+    shot = np.append(0, np.cumsum(~scene.graph.pixels.linked))
+    waiting = volume > 0
+    for new in np.flatnonzero(waiting)[np.argsort(first[waiting], kind="stable")]:
+        candidates = waiting & (first < first[new]) & (last < last[new]) & ~fixed[last]
+        candidates &= (np.abs(first[new] - last) <= _PATIENCE) & (shot[last] == shot[first[new]])
+        candidates &= speed(went - came[new]) < _RETURN_RADII * np.maximum(extent, extent[new])
+        candidates &= np.linalg.norm(look - look[new], axis=1) < _RETURN_LOOKS
+        if candidates.any():
+            old = np.argmax(volume * candidates)
+            host[new], waiting[old] = host[old], False
     return host

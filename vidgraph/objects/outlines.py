@@ -51,7 +51,8 @@ class Outliner:
         # The last entry of each table serves the pixels that are in no node.
         self._labels = np.append(labels, 0).astype(np.int32)
         self._inside = np.uint8(self._labels > 0)
-        self._chance = np.append(chance, 0).astype(np.float32)
+        # On new footage the scores are less sure than in training, so the labels weigh in.
+        self._chance = np.float32(np.append(chance, 0) + self._inside) / 2
 
     def runs(self, t: int) -> np.ndarray:
         """Return frame `t` at the video's size, as (id, length) rows."""
