@@ -13,7 +13,7 @@ from crowd import crowd
 from scipy.optimize import linear_sum_assignment
 
 import vidgraph as vg
-from vidgraph.objects.masks import GRAPH_OPTIONS
+from vidgraph.objects.propagation import GRAPH_OPTIONS
 from vidgraph.support.spreadsheets import markdown
 
 

@@ -57,11 +57,11 @@ def estimate_background(
     # The lower quartile measures the noise even where objects pass most of the time.
     noise = cv2.blur(np.float32(_ranked(differences)[len(samples) // 4]), (3, 3))
     threshold = _LEAST_CHANGE + 4 * np.minimum(noise, _MOST_NOISE)
-    if earlier is not None:
-        image = _without_ghosts(image, lit_like(earlier.image, image), threshold, [])
     for i in (*range(2, len(samples) - 2, 2), 0, len(samples) - 1):
         others = samples[:i] + samples[i + 1 :]
         image = _without_ghosts(image, samples[i], threshold, others)
+    if earlier is not None:
+        image = _without_ghosts(image, lit_like(earlier.image, image), threshold, [])
     return Background(image, threshold)
 
 
@@ -105,7 +105,8 @@ def _without_ghosts(
     square = np.ones((3, 3), np.uint8)
     differs = np.uint8(_difference(frame, image) > threshold)
     differs = cv2.morphologyEx(differs, cv2.MORPH_OPEN, square)
-    differs = cv2.morphologyEx(differs, cv2.MORPH_CLOSE, square, iterations=2)
+    # An earlier background has no witnesses. It may hold slivers of the object, which are bridged.
+    differs = cv2.morphologyEx(differs, cv2.MORPH_CLOSE, square, iterations=2 if witnesses else 4)
     n_patches, patches = cv2.connectedComponents(differs)
     outline = differs > cv2.erode(differs, square)
     here, there = (np.float32(_edges(picture)) * outline for picture in (image, frame))
@@ -113,7 +114,11 @@ def _without_ghosts(
     verdict = (totals[0] - totals[1]) / (totals[0] + totals[1] + 1)  # From -1 to 1.
     # An undecided patch may be an object that overlaps its own ghost; the outline nearby decides.
     nearby = cv2.blur(cv2.blur(here - there, (_NEARBY, _NEARBY)), (_NEARBY, _NEARBY)) > 0.5
-    ghosts = differs * np.where((abs(verdict) > _DECISIVE)[patches], (verdict > 0)[patches], nearby)
+    ghosts = differs * np.where(
+        (abs(verdict) > _DECISIVE)[patches],
+        (verdict > 0)[patches],
+        nearby,
+    )
     if witnesses:
         where = np.nonzero(ghosts)
         gaps = np.abs(np.int16([each[where] for each in witnesses]) - frame[where]).max(axis=2)

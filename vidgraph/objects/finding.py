@@ -13,7 +13,7 @@ from vidgraph.cues.background import Background
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
 from vidgraph.objects.identities import identify
-from vidgraph.objects.masks import GRAPH_OPTIONS, Masks, open_source, plan_windows
+from vidgraph.objects.masks import Masks, open_source, plan_windows
 from vidgraph.objects.movers import Movers, score_movers
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.scene import Scene, scene_of, speed
@@ -23,6 +23,8 @@ from vidgraph.support.checks import check_flag
 from vidgraph.support.parallel import progress, spread
 from vidgraph.video.clip import Video, VideoLike
 
+# Thin and fast parts need more superpixels, and a denser flow, than the defaults.
+GRAPH_OPTIONS = {"n_superpixels": 600, "flow": "dis-forward"}
 SMOOTHNESS = 0.15
 _LEAST_FRAMES = 3  # In which an object must be seen to move.
 _LEAST_SPEED = 0.25  # working pixels a frame

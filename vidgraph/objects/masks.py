@@ -16,8 +16,6 @@ from vidgraph.support.files import PathLike, atomic
 from vidgraph.support.spreadsheets import rows_of, write_csv
 from vidgraph.video.clip import Video, VideoLike, read_video
 
-# Thin and fast parts need more superpixels, and a denser flow, than the defaults.
-GRAPH_OPTIONS = {"n_superpixels": 600, "flow": "dis-forward"}
 WINDOW = 120  # Frames at the default working size. A clip of up to twice as many is held whole.
 _SHORTEST_WINDOW = 8
 

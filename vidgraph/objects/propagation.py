@@ -18,7 +18,7 @@ from vidgraph.objects.evidence import Memory
 from vidgraph.objects.finding import label_movers
 from vidgraph.objects.following import Follower, Score
 from vidgraph.objects.marks import mark_frames
-from vidgraph.objects.masks import GRAPH_OPTIONS, Masks, open_source, plan_windows
+from vidgraph.objects.masks import Masks, open_source, plan_windows
 from vidgraph.objects.movers import Movers, score_movers
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.prompts import Prompt, object_ids, read_prompts, without_void
@@ -29,6 +29,9 @@ from vidgraph.support.checks import check_flag
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import progress, spread
 from vidgraph.video.clip import Video, VideoLike
+
+# A part that is lost stays lost, and the graph serves every correction, so it is a fine one.
+GRAPH_OPTIONS = {"n_superpixels": 800, "flow": "dis", "quality": 1.4}
 
 
 class ObjectMasks(Masks):
@@ -100,7 +103,7 @@ def propagate(
     window : int, optional
         The frames to hold at once. By default 120, in a video of more than 240.
     **graph_options
-        Arguments of `build_graph`; by default 600 superpixels and ``flow="dis-forward"``.
+        Arguments of `build_graph`; by default 800 superpixels, ``flow="dis"`` and ``quality=1.4``.
 
     Returns
     -------
