@@ -16,6 +16,7 @@ from vidgraph.graph.runs import relabel
 from vidgraph.objects.masks import Masks
 from vidgraph.objects.movers import along_flow
 from vidgraph.objects.scene import scene_of
+from vidgraph.video.pixels import resize
 
 COLORS = np.uint8([(0, 0, 0), (250, 240, 60), (30, 220, 90), (240, 60, 220), (60, 230, 250)])
 
@@ -74,6 +75,17 @@ def test_nothing_is_found_where_nothing_moves(pan):
     found = vg.find_objects(discs([[]] * 8, pan)[0])
     assert not found.volume().any()
     assert (found.scores, found.box_table()["segment"].tolist()) == ({}, [])
+
+
+@pytest.mark.parametrize("photo", [data.astronaut, data.rocket])
+def test_nothing_is_found_in_a_pan_by_fractions_of_a_pixel(photo):
+    views = [photo()[2 * t : 260 + 2 * t, 3 * t : 380 + 3 * t] for t in range(6)]
+    assert not vg.find_objects(np.array([resize(v, (160, 240)) for v in views])).n_segments
+
+
+def test_a_lone_mover_on_a_plain_backdrop():
+    ids = discs([[(50, 20 + 5 * t)] for t in range(12)])[1]
+    assert worst_match(vg.find_objects(COLORS[ids]).volume(), ids) > 0.8
 
 
 @pytest.mark.parametrize("shape", [(1, 20, 20), (3, 2, 2), (3, 1, 1), (2, 1, 300)])

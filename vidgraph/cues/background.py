@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -30,10 +31,10 @@ class Background:
     image: np.ndarray
     threshold: np.ndarray
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether the scene has too few edges to show a camera's motion."""
-        return bool(np.mean(_edges(self.image) > 2 * _LEAST_CHANGE) < 0.03)
+        return bool(np.mean(_edges(self.image) > _LEAST_CHANGE) < 0.03)
 
     def change(self, rgb: np.ndarray) -> np.ndarray:
         """Return (H, W) float32 from 0 to 1, which is 0.5 where a pixel differs by `threshold`."""

@@ -10,6 +10,7 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import per_node
 from vidgraph.support.checks import check_count
 from vidgraph.support.parallel import row_blocks, spread
+from vidgraph.video.pixels import resize
 
 EVERY = 4  # frames
 _GRID = (15, 24)  # Rows and columns at which the flow is sampled to fit the camera.
@@ -135,6 +136,13 @@ def camera_models(graph: VideoGraph) -> np.ndarray:
 
     blocks = row_blocks(len(pixels), 16)
     return graph.cached("camera", lambda: np.concatenate(spread(fit, blocks)))
+
+
+def camera_flow(graph: VideoGraph, t: int) -> np.ndarray:
+    """Return the (h, w, 2) float32 flow that the camera alone gives working frame `t`."""
+    y, x = ((np.indices(_GRID) + 0.5) / np.reshape(_GRID, (2, 1, 1))).reshape(2, -1)
+    coarse = (_terms(x, y) @ camera_models(graph)[t]).reshape(*_GRID, 2)
+    return resize(coarse.astype(np.float32), graph.pixels.working_size)
 
 
 def _terms(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ from vidgraph.objects.identities import identify
 from vidgraph.objects.masks import Masks, open_source, plan_windows
 from vidgraph.objects.movers import Movers, score_movers
 from vidgraph.objects.outlines import Outliner
-from vidgraph.objects.scene import Scene, scene_of, speed
+from vidgraph.objects.scene import Scene, scene_of
+from vidgraph.objects.verification import seen_to_move
 from vidgraph.results.leaves import Excerpt, JoinedLeaves
 from vidgraph.streaming.windows import read_windows
 from vidgraph.support.checks import check_flag
@@ -26,8 +27,6 @@ from vidgraph.video.clip import Video, VideoLike
 # Thin and fast parts need more superpixels, and a denser flow, than the defaults.
 GRAPH_OPTIONS = {"n_superpixels": 600, "flow": "dis-forward"}
 SMOOTHNESS = 0.15
-_LEAST_FRAMES = 3  # In which an object must be seen to move.
-_LEAST_SPEED = 0.25  # working pixels a frame
 _OVERLAP = 4  # Frames that two windows share.
 
 
@@ -111,14 +110,10 @@ def label_movers(scene: Scene, movers: Movers, kept: np.ndarray | None = None) -
             foreground[scene.nodes_of(shot)] = False
     fixed = np.array([each is not None for each in movers.backgrounds])
     ids = identify(scene, foreground, fixed)
-    # A node shows motion by its flow or, under a fixed camera, by differing from the background.
-    moving = (speed(scene.own_motion) > _LEAST_SPEED) | (movers.change > 0.5)
-    n_ids, n_frames = ids.max() + 1, graph.n_frames
-    majority = sum_rows(ids * n_frames + graph.frame, scene.area * (moving - 0.3), n_ids * n_frames)
-    real = (majority.reshape(n_ids, -1) > 0).sum(axis=1) >= min(_LEAST_FRAMES, n_frames)
+    real = seen_to_move(scene, ids, movers.backgrounds)
     real[ids[kept] if kept is not None else []] = True
     real[0] = False
-    volume = sum_rows(ids, scene.area, n_ids)
+    volume = sum_rows(ids, scene.area, len(real))
     return (real * (1 + np.argsort(np.argsort(-volume * real, kind="stable"))))[ids]
 
 

@@ -33,10 +33,9 @@ _NEARBY = 8  # Frames that share one set of examples.
 
 @dataclass(frozen=True, eq=False)
 class Movers:
-    """Each node's `log_odds` and its `change` from its frame's entry in `backgrounds`, if any."""
+    """Each node's `log_odds`, and each frame's empty scene where the camera is fixed."""
 
     log_odds: np.ndarray
-    change: np.ndarray
     backgrounds: Backgrounds
 
 
@@ -53,7 +52,7 @@ def score_movers(
         first = np.where(from_known > 0.8 * from_any, np.maximum(first, _KNOWN), first)
     context = context_features(scene, backgrounds, first)
     second = load_perceptron(__package__, "mover_context.npz").log_odds(cues | context)
-    return Movers(second, cues["change"], backgrounds)
+    return Movers(second, backgrounds)
 
 
 def backgrounds_of(scene: Scene, earlier: Background | None = None) -> Backgrounds:
