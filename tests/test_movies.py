@@ -59,6 +59,7 @@ KINDS = {
     "parts.mp4": ("libx264", "yuv420p", GOP, {"movflags": "frag_keyframe+empty_moov"}),
     "vp8.webm": ("libvpx", "yuv420p", {"g": "10", "keyint_min": "10", "b": "1M"}, None),
     "mjpeg.avi": ("mjpeg", "yuvj420p", None, None),
+    "raw.y4m": ("rawvideo", "yuv420p", None, None),
     "moving.png": ("apng", "rgb24", None, None),
 }
 
@@ -245,3 +246,12 @@ def test_overlay_keeps_colour_and_aspect_and_starts_at_once(tmp_path):
         track = file.streams.video[0]
         assert track.sample_aspect_ratio == Fraction(4, 3)
         assert 2 not in (track.colorspace, track.color_primaries, track.color_trc)  # Unspecified.
+
+
+@pytest.mark.parametrize("lost", [1, 48 * 64 * 3 // 2, 48 * 64 * 3 // 2 + 3])
+def test_a_y4m_cut_inside_its_last_frame_or_marker_is_refused(tmp_path, counting, lost):
+    path = movie(tmp_path, counting[:5], "raw.y4m")
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(vg.InputError, match="truncated or damaged near frame 4"):
+        numbers(path)
+    assert numbers(path, stop=4) == [0, 1, 2, 3]

@@ -13,6 +13,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import av
+
 _BROKEN = -1
 _SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"  # Matroska's two nesting blocks.
 _UNKNOWN_RIFF_SIZES = (0, 0xFFFFFFFF)  # A writer to a pipe cannot go back to fill the size in.
@@ -137,6 +139,19 @@ def _ogg(data: mmap.mmap) -> Iterator[int]:
         yield at if checksum == int.from_bytes(page[22:26]) else _BROKEN
 
 
+def _y4m(data: mmap.mmap) -> Iterator[int]:
+    # No frame states its length, but all have the same, so FFmpeg's first tells it.
+    with av.open(data, format="yuv4mpegpipe") as container:
+        size = next(container.demux()).size
+    at = data.find(b"\n", 0) + 1
+    yield at
+    while at < len(data):
+        line_end = data.find(b"\n", at)
+        marked = data[at : at + 5] == b"FRAME" and line_end >= 0
+        at = line_end + 1 + size
+        yield at if marked else _BROKEN
+
+
 _CHAINS = {
     "gif": _gif,
     "ogg": _ogg,
@@ -146,4 +161,5 @@ _CHAINS = {
     "mpegts": _transport_stream,
     "flv": _flv,
     "apng": _png,
+    "yuv4mpegpipe": _y4m,
 }

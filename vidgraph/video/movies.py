@@ -21,6 +21,7 @@ from vidgraph.video.sources import DEFAULT_FPS, Source, read_ahead
 _MOST_REORDERED = 16  # H.264 and HEVC show a frame at most this far from where it is stored.
 _MOST_THREADS = 16  # FFmpeg's own bound.
 _NO_TIMESTAMPS = av.format.Flags.no_timestamps.value
+_JOINED_IMAGES = ("_pipe", "image2pipe")  # How FFmpeg's names for such formats end.
 # Codecs that store one frame in each packet, as do all that have only keyframes.
 _ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "ffv1")
 
@@ -57,7 +58,7 @@ class MovieSource(Source):
                 codec.codec.canonical_name in _ONE_FRAME_A_PACKET or codec.codec.intra_only
             )
             # A bare stream has no clock but its codec's; FFmpeg would make one up.
-            bare = container.format.flags & _NO_TIMESTAMPS or self._format.endswith("pipe")
+            bare = container.format.flags & _NO_TIMESTAMPS or self._format.endswith(_JOINED_IMAGES)
             own_rate = None if codec.codec.intra_only else codec.framerate
             rate = own_rate if bare else track.average_rate or track.guessed_rate
             aspect = float(track.sample_aspect_ratio or 0) or None
