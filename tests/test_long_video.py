@@ -233,3 +233,26 @@ def test_batch_survives_a_killed_worker(clips, tmp_path):
     assert not psutil.pid_exists(int(note.read_text()))
     assert [row["status"] for row in rows] == ["done", "done"]
     assert vg.read_labels(tmp_path / "out/frames.h5").max() == 4
+
+
+class Bright:
+    """One segment, on a background of whatever is dark."""
+
+    def segment(self, graph):
+        return vg.Segmentation(graph, graph.node_values("lab")[:, 0] > 50, background=0)
+
+
+@pytest.mark.parametrize("lit", [slice(0, 12), slice(0, 2), slice(5, 7), slice(10, 12)])
+def test_a_methods_background_stays_background(tmp_path, lit):
+    frames = np.zeros((12, 24, 32), np.uint8)
+    frames[lit, 8:16, 8:16] = 255
+    tiles = np.arange(12).reshape(3, 4).repeat(8, 0).repeat(8, 1)
+    cues = {"superpixels": lambda *_: tiles, "contours": lambda _: np.zeros(tiles.shape)}
+    vg.segment_long(frames, tmp_path / "r.h5", Bright(), window=4, **cues)
+    assert np.array_equal(vg.load_result(tmp_path / "r.h5").volume(), frames > 0)
+
+
+def test_nothing_but_background_is_refused(tmp_path):
+    with pytest.raises(vg.InputError, match="every frame as background"):
+        vg.segment_long(np.zeros((6, 24, 32), np.uint8), tmp_path / "r.h5", Bright(), window=4)
+    assert not list(tmp_path.iterdir())

@@ -69,9 +69,9 @@ def reduce_window(job: Job, graph: VideoGraph, place: Place) -> tuple[Window, Sc
     reduce = _merge_finely if merges_regions(job) else _segment_alone
     nodes, score, leaf, segment = reduce(job, graph, place, own, fewest)
 
-    # Number the earlier leaves first. Nodes of other frames are left out, as -1.
+    # Number the earlier leaves first. Background and other frames are left out, as -1.
     n_earlier, number = len(place.earlier_leaves), np.full(graph.n_nodes, -1, np.int32)
-    number[own] = n_earlier + leaf
+    number[own] = np.where(leaf < 0, -1, n_earlier + leaf)
     if place.earlier_frame is not None:
         # The superpixels are those of the window before, unless they depend on other frames.
         shared = graph.pixels.node_map[place.own.start - 1]
@@ -90,7 +90,7 @@ def reduce_window(job: Job, graph: VideoGraph, place: Place) -> tuple[Window, Sc
         summary.nodes[name] += place.first_frame
     if not merges_regions(job):
         _join_counterparts(merging, place.earlier_leaves.stop)
-    local = np.append(np.where(own, number - n_earlier, -1), -1).astype(np.int32)
+    local = np.append(np.where(number < n_earlier, -1, number - n_earlier), -1).astype(np.int32)
     in_video = np.where(local < 0, -1, local + place.earlier_leaves.stop)
     window = Window(
         first_leaf=place.earlier_leaves.stop,
@@ -135,7 +135,9 @@ def _segment_alone(
     if count and job.cut and result.can_cut:
         result = result.cut(count)
     shot = np.append(0, np.cumsum(~graph.pixels.linked))[graph.frame]
-    leaf = renumber((result.labels.astype(np.int64) * (shot.max() + 1) + shot)[own])
+    piece = (result.labels.astype(np.int64) * (shot.max() + 1) + shot)[own]
+    leaf, shown = np.full(len(piece), -1, np.int32), result.labels[own] > 0
+    leaf[shown] = renumber(piece[shown])  # The method's background stays outside every leaf.
     nodes = linkage_regions(graph, main_distance(graph))
     return nodes, mean_distance, leaf, np.arange(leaf.max() + 1)
 

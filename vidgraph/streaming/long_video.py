@@ -139,6 +139,9 @@ def run_in_windows(
             own = range(starts[i], starts[i + 1] if i + 1 < len(spans) else len(video))
             score, used = _run_window(job, frames, checkpoints, i, spans, own, len(video))
 
+    if not checkpoints.leaves(len(spans) - 1).stop:
+        checkpoints.remove()
+        raise InputError(f"{job.describe()} left every frame as background, so nothing was written")
     method = job.segmenter if merges_regions(job) else Agglomerative()
     assert isinstance(method, Agglomerative)
     tree = whole_tree(checkpoints, len(spans), method, score)
