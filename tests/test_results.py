@@ -211,3 +211,21 @@ def test_cut_writes_another_level_in_any_format(tmp_path, frames, cli):
     cli("cut", stored, "-k", 30, "-o", tmp_path / "grey.mp4")
     assert (shown("named.mp4") == shown("found.mp4")).all()
     assert (shown("grey.mp4") != shown("found.mp4")).any()
+
+
+def test_an_empty_result_says_why_it_has_no_region_graph(graph, tmp_path, cli):
+    empty = vg.Segmentation(graph, np.zeros(graph.n_nodes), background=0)
+    empty.save(path := tmp_path / "r.h5", graph=False)
+    for call in (empty.region_graph, lambda: vg.load_graph(path)):
+        with pytest.raises(vg.InputError, match="has no segments"):
+            call()
+    assert "Leave out -k" in cli("cut", path, "-k", 3, "-o", tmp_path / "a.npz")[2][0]
+
+
+def test_commands_take_the_graph_of_a_saved_result(graph, tmp_path, cli):
+    vg.segment(graph, n_segments=3).save(path := tmp_path / "r.h5")
+    content = path.read_bytes()
+    assert cli("segment", path, "-k", 9, "-o", tmp_path / "a.npz")[0] == 0
+    assert (vg.read_labels(tmp_path / "a.npz") == vg.segment(graph, n_segments=9).volume()).all()
+    assert cli("segment", path, "-o", path)[0] == cli("graph", path, "-o", path)[0] == 1
+    assert path.read_bytes() == content

@@ -31,6 +31,7 @@ def test_labels_format_1_as_a_result(tmp_path):
     )
     assert (result.volume() == labels).all()
     assert not result.can_cut
+    assert result.n_pieces == result.n_segments
     stored = vg.load_graph(STORED / "labels_v1.h5")
     assert np.allclose(result.region_graph().node_values("lab"), stored.node_values("lab"))
     result.save(tmp_path / "again.h5")

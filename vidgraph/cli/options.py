@@ -176,9 +176,10 @@ def method_and_parameters(
 
 
 def open_input(path: str, reading: dict[str, Any], building: dict[str, Any]) -> Video | VideoGraph:
-    """Open a video, or a graph that `vidgraph graph` saved. Files in `building` are read too."""
+    """Open a video, or a graph saved alone or in a result. Files in `building` are read too."""
     from vidgraph.graph.core import load_graph
-    from vidgraph.graph.storage import is_graph_file
+    from vidgraph.graph.storage import holds_result, is_graph_file
+    from vidgraph.segmenters.loading import load_result
     from vidgraph.video.clip import read_video
 
     if not is_graph_file(path):
@@ -189,7 +190,7 @@ def open_input(path: str, reading: dict[str, Any], building: dict[str, Any]) -> 
         raise click.UsageError(
             f"{path} is a built graph, so {min(reading | building)} cannot be set"
         )
-    graph = load_graph(path)
+    graph = load_result(path).graph if holds_result(path) else load_graph(path)
     if not graph.has_pixels:
         raise click.ClickException(
             f"{path}: it holds no frames; give a video, or a graph built from one"

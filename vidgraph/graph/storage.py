@@ -84,6 +84,8 @@ def holds_result(path: PathLike) -> bool:
 def load(cls: type[Graph], path: PathLike) -> Graph:
     """See `load_graph`."""
     with reading(path, "a vidgraph graph"), h5py.File(path) as file:
+        if "result" in file and "region_graph" not in file:
+            raise InputError(f"{path}: the result has no segments, so it has no region graph")
         group = file.get("region_graph", file)
         if group.attrs.get("format_version", 1) == 1:
             check_text_heaps(Path(path))

@@ -81,9 +81,11 @@ def cut_to_files(
             )
     if n_segments not in (None, result.n_segments):
         if not result.can_cut:
+            remedy = "Leave out -k to write that level"
+            if result.background is None:
+                remedy = "Segment again with -k; result.save also keeps levels that do not nest"
             raise InputError(
-                f"{source}: it holds one level, of {result.n_segments:,} segments. Levels that do "
-                "not nest need the graph, which result.save keeps; or segment again with -k"
+                f"{source}: it holds one level, of {result.n_segments:,} segments. {remedy}"
             )
         result = result.cut(n_segments)
         note_missed_count(result, n_segments)

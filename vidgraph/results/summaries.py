@@ -13,6 +13,7 @@ from vidgraph.features.standard import contact, sizes
 from vidgraph.graph.attributes import MEASURED_ON_NODES
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.tables import Table, flatten
+from vidgraph.support.errors import InputError
 
 AVERAGED = ("y", "x", "lab", "channels", "flow")
 # What vidgraph itself puts on the nodes of any graph, and on those of a region graph.
@@ -85,17 +86,20 @@ def merge_blocks(blocks: Iterable[Regions], group: np.ndarray) -> Regions:
 
 def _means(rows: np.ndarray, weight: str) -> Table:
     columns = {}
+    total = np.where(rows[weight] > 0, rows[weight], 1)  # A stored background may be empty.
     for name in rows.dtype.names or ():
         if name == "volume" or name.startswith(("first_", "last_")):
             columns[name] = rows[name].round().astype(np.int64)
         else:
-            mean = rows[name] if name == weight else (rows[name].T / rows[weight]).T
+            mean = rows[name] if name == weight else (rows[name].T / total).T
             columns[name.removeprefix(_OWN)] = mean
     return columns
 
 
 def region_graph(regions: Regions, ids: np.ndarray) -> VideoGraph:
     """Return the graph whose node i is region i, with ``segment`` ``ids[i]``."""
+    if not len(regions):
+        raise InputError("the result has no segments, so it has no region graph")
     graph = VideoGraph(np.zeros(len(regions), int), regions.pairs)
     for name, values in {"segment": ids, **_means(regions.nodes, "volume")}.items():
         graph.set_node_values(name, values)
