@@ -16,6 +16,8 @@ from train_close_ups import frames_with_guides, train_close_ups
 from train_outlines import examples, train_outlines
 
 import vidgraph
+from vidgraph.cues.flow import warp
+from vidgraph.features.objectness import camera_flow
 from vidgraph.objects.movers import backgrounds_of, context_features, cue_features
 from vidgraph.objects.prompts import read_prompts
 from vidgraph.objects.propagation import follower_for, movers_of
@@ -67,16 +69,30 @@ def choose_object(rng, clip):
     return (clip.truth == rng.choice(ids), key) if len(ids) else None
 
 
-def follow(rng, clip, score, samples):
+def choose_scenery(rng, clip):
+    """Return as `choose_object` does, for a segment of a generated scene, moved with the camera."""
+    graph, key = clip.graph, 0
+    segments = graph.paint(scene_of(graph).segments[rng.choice(["coarse", "fine"])], key)
+    ids, areas = np.unique(segments[clip.truth[key] == 0], return_counts=True)
+    ids = ids[(areas > 300) & (areas < segments.size / 3)]
+    if not len(ids):
+        return None
+    masks = [np.float32((segments == rng.choice(ids)) & (clip.truth[key] == 0))]
+    for t in range(graph.n_frames - 1):
+        masks.append(warp(masks[-1], -camera_flow(graph, t)))
+    return (np.array(masks) > 0.5) & (clip.truth == 0), key
+
+
+def follow(rng, clip, choose, score, samples):
     """Follow an object by `score`, and add rows to `samples`; return the features' names."""
-    if not (chosen := choose_object(rng, clip)):
+    if not (chosen := choose(rng, clip)):
         return None
     (mask, key), graph, names = chosen, clip.graph, []
     scene, inside = scene_of(graph), graph.pool(mask)
     typical = max(scene.area @ inside / graph.n_frames, 1)
 
     # Users also mark what `find_objects` misses, so half of the objects go without its help.
-    unaided = rng.random() < 0.5
+    unaided = choose is choose_object and rng.random() < 0.5
 
     def observed(t, columns):
         if unaided:
@@ -104,8 +120,10 @@ def train_follower(clips, rounds=2):
         return 6 * (columns["carried_object"] - columns["carried_rest"]) - 1
 
     rng, samples = np.random.default_rng(0), []
+    tasks = [(clip, choose_object) for clip in clips]
+    tasks += [(clip, choose_scenery) for clip in [c for c in clips if not c.real][:48:2]]
     for _ in range(rounds):
-        names = next(filter(None, [follow(rng, clip, score, samples) for clip in clips]))
+        names = next(filter(None, [follow(rng, *task, score, samples) for task in tasks]))
         model = fit(names, np.vstack(samples), 2000, noise=0.25)
         score = model.log_odds
     return model

@@ -122,7 +122,9 @@ def _without_ghosts(
     )
     if witnesses:
         where = np.nonzero(ghosts)
-        gaps = np.abs(np.int16([each[where] for each in witnesses]) - frame[where]).max(axis=2)
+        gaps = np.abs(np.array([each[where] for each in witnesses], np.int16) - frame[where]).max(
+            axis=2
+        )
         ghosts[where] = (gaps < threshold[where]).any(axis=0)
     ghosts = cv2.dilate(cv2.morphologyEx(ghosts, cv2.MORPH_OPEN, square), square)
     return cv2.copyTo(frame, ghosts, image.copy())

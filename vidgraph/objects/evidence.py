@@ -85,7 +85,9 @@ class Evidence:
             return np.zeros(self._n_labels, bool)
         flow = estimate_flow(to_grey(rgb), to_grey(self._last.rgb))
         painted = np.append(self._last.labels, 0)[self._last.node_map]
-        moved = (warp(np.float32(painted == label), flow) for label in range(self._n_labels))
+        moved = (
+            warp((painted == label).astype(np.float32), flow) for label in range(self._n_labels)
+        )
         self._carried = np.column_stack([scene.pool(t, mask) for mask in moved])
         self._vote(self._carried)
         return self._last.in_shot
@@ -102,7 +104,10 @@ class Evidence:
         in_shot = np.isin(np.arange(self._n_labels), marked) | (last.in_shot if last else False)
         self._last = Sighting(
             labels.copy(),
-            *(values[nodes].copy() for values in (scene.area, scene.look, scene.place, scene.flow)),
+            scene.area[nodes].copy(),
+            scene.look[nodes].copy(),
+            scene.place[nodes].copy(),
+            scene.flow[nodes].copy(),
             pixels.rgb(t).copy(),
             np.maximum(pixels.node_map[t] - nodes.start, -1),
             in_shot,

@@ -25,7 +25,7 @@ from vidgraph.support.parallel import progress, spread
 from vidgraph.video.clip import Video, VideoLike
 
 # Thin and fast parts need more superpixels, and a denser flow, than the defaults.
-GRAPH_OPTIONS = {"n_superpixels": 600, "flow": "dis-forward"}
+GRAPH_OPTIONS: dict[str, Any] = {"n_superpixels": 600, "flow": "dis-forward"}
 SMOOTHNESS = 0.15
 _OVERLAP = 4  # Frames that two windows share.
 

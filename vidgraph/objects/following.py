@@ -60,13 +60,13 @@ class Follower:
     def forward(self, earlier: Memory | None = None) -> Memory:
         """Sweep to the last frame, following each object from the frame that defines it."""
         frames = range(len(self._scene.frames))
-        return self._sweep(frames, earlier, lambda t: np.float32(self._defined_at < t))
+        return self._sweep(frames, earlier, lambda t: self._defined_at < t)
 
     def backward(self, later: Memory | None = None) -> Memory:
         """Sweep back to the first frame, following each object from the frame that defines it."""
         n_frames = len(self._scene.frames)
         frames = range(min(self._defined_at.max(), n_frames - 1), -1, -1)
-        return self._sweep(frames, later, lambda t: np.float32(self._defined_at > t))
+        return self._sweep(frames, later, lambda t: self._defined_at > t)
 
     def spread_corrections(self) -> None:
         """Sweep from each marked frame back to the one before; the two count by nearness."""

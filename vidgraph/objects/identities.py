@@ -138,7 +138,7 @@ def _join_parts(
     volume = np.bincount(ids, scene.area)
     present = np.zeros((len(volume), len(by_frame)), bool)
     close: Counter[tuple[int, int]] = Counter()
-    touching = set()
+    touching: set[tuple[int, int]] = set()
     for t, nodes in enumerate(by_frame):
         own, radius = ids[nodes], scene.radius[nodes]
         present[own, t] = True

@@ -242,8 +242,9 @@ def along_flow(scene: Scene, values: np.ndarray, decay: float) -> np.ndarray:
     """
     weighted = np.column_stack([values, np.ones(len(values))])
     identity = sparse.eye_array(len(values), format="csr")
-    sums = sum(
+    past, future = (
         spsolve_triangular(identity - decay * carrier, weighted, lower, unit_diagonal=True)
         for carrier, lower in zip(carriers(scene.graph), (True, False), strict=True)
     )
+    sums = past + future
     return sums[:, :-1] / sums[:, -1:]

@@ -62,7 +62,9 @@ class Outliner:
             return whole_nodes
         ids, features = self._labels.take(pixels.node_map[t]), self.features(t, window)
         odds = np.where(ids > 0, np.float32(_SURE), np.float32(-_SURE))
-        np.copyto(odds[window], _network_odds(features), where=band_of(np.uint8(ids[window] > 0)))
+        np.copyto(
+            odds[window], _network_odds(features), where=band_of((ids[window] > 0).view(np.uint8))
+        )
         odds[pixels.node_map[t] < 0] = -_SURE
         painted = decode(whole_nodes, pixels.size)
         inside = _at_full_size(odds, ids > 0, painted > 0)
@@ -119,7 +121,7 @@ class Outliner:
                     nodes, source, None, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE
                 )
                 masks.append(self._inside.take(found))
-        return np.mean(masks or [own], axis=0, dtype=np.float32)
+        return np.array(masks or [own], np.float32).mean(axis=0)
 
 
 def band_of(mask: np.ndarray, reach: int = BAND) -> np.ndarray:

@@ -55,7 +55,7 @@ def object_ids(prompts: Iterable[Prompt]) -> np.ndarray:
 def without_void(prompts: list[Prompt]) -> list[Prompt]:
     """Turn 255 in masks into `UNMARKED`, where it is DAVIS 2017's void and not an object."""
     named = object_ids(prompt for prompt in prompts if prompt.kind != "mask")
-    if VOID in named or not has_void(object_ids(prompts)):
+    if VOID in named or not has_void(object_ids(p for p in prompts if p.kind == "mask")):
         return prompts
 
     def cleared(mask: Prompt) -> Prompt:

@@ -19,7 +19,7 @@ def seen_to_move(scene: Scene, ids: np.ndarray, backgrounds: Backgrounds) -> np.
     """Say, for each id from 0, whether the camera's motion fails to explain it in a few frames."""
     n_ids, linked = ids.max() + 1, np.flatnonzero(scene.graph.pixels.linked)
     missing = np.full(n_ids, min(_LEAST_FRAMES, max(len(linked), 1)))
-    for t in linked:
+    for t in linked.tolist():
         own, area = ids[scene.frames[t]], scene.area[scene.frames[t]]
         if (missing[own[own > 0]] > 0).any():
             background = backgrounds[t]
