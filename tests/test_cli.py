@@ -42,9 +42,8 @@ def test_graph_segment_and_evaluate(clip_file, truth, tmp_path, cli):
         )[0]
         == 0
     )
-    expected = vg.segment(
-        clip_file, "pgp", n_segments=30, n_superpixels=80, geodesic=True, cues=["hue", "ab"]
-    )
+    built = vg.build_graph(clip_file, 80)  # Given the video, pgp would pick its own superpixels.
+    expected = vg.segment(built, "pgp", n_segments=30, geodesic=True, cues=["hue", "ab"])
     out = cli("evaluate", labels, tmp_path / "truth.npy", "--json", "--video", clip_file)[1]
     assert json.loads(out) == vg.evaluate(expected, truth, clip_file)
     assert cli("graph", saved, "-o", tmp_path / "g.graphml")[0] == 0
