@@ -34,6 +34,7 @@ nav:
       - methods/spectral.md
       - methods/gbh.md
       - methods/msp-mrf.md
+      - papers.md
   - Guide:
       - graph.md
       - results.md
