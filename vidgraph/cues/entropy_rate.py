@@ -105,7 +105,7 @@ def _open_edges(
     for e in range(n_edges):
         difference = 0
         for c in range(3):
-            difference += abs(np.int64(colors[first[e], c]) - np.int64(colors[second[e], c]))
+            difference += abs(int(np.int32(colors[first[e], c]) - np.int32(colors[second[e], c])))
         weight[e] = similarity[difference]
         loop[first[e]] += weight[e]
         loop[second[e]] += weight[e]
@@ -134,11 +134,11 @@ def _open_edges(
         bucket = _bucket(entropy_gain[e] + balance * first_balance, top, n_buckets)
         following[e], head[bucket] = head[bucket], e
 
-    heap = [(0.0, np.int64(0)) for _ in range(0)]  # Empty, with its type shown to the compiler.
+    heap = [(0.0, 0) for _ in range(0)]  # Empty, with its type shown to the compiler.
     current, n_opened = 0, 0
     while n_pixels - n_opened > count:
         if head[current] >= 0:
-            e, bound = np.int64(head[current]), np.inf
+            e, bound = int(head[current]), np.inf
             head[current] = following[e]
         elif heap:
             lowest, e = heapq.heappop(heap)

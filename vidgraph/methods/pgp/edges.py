@@ -88,7 +88,8 @@ def _window_edges(graph: VideoGraph) -> Candidates:
         pairs, row = group_pairs(u, v, first[t + 2])
         return np.column_stack([pairs, count_rows(row[: now.size], len(pairs))])
 
-    rows = np.vstack([np.empty((0, 3), int), *spread(of_frame, graph.pixels.linked.nonzero()[0])])
+    linked = np.flatnonzero(graph.pixels.linked).tolist()
+    rows = np.vstack([np.empty((0, 3), int), *spread(of_frame, linked)])
     temporal, overlap = rows[:, :2].astype(np.int32), rows[:, 2]
     offset = np.hypot(*(centre[temporal[:, 1]] - centre[temporal[:, 0]]).T)
     spatial = graph.base.mask("spatial")
