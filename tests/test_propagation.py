@@ -217,3 +217,10 @@ def test_a_pickled_result_can_be_corrected():
     frames, ids = squares(4)
     copy = pickle.loads(pickle.dumps(vg.propagate(frames, {0: ids[0] == 1}, n_superpixels=100)))
     assert agreement(copy.correct(points=[(2, 50, 100, 2)]), ids) > 0.8
+
+
+def test_a_marked_part_of_the_scene_is_followed_though_it_keeps_still():
+    frames, ids = squares()
+    frames[:, 45:65, 10:40], still = frames[:, 45:65, 10:40] + [20, 30, 70], np.zeros_like(ids)
+    still[:, 45:65, 10:40] = 1
+    assert agreement(vg.propagate(frames, {0: still[0]}, n_superpixels=100), still) > 0.8

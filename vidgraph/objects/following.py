@@ -13,6 +13,7 @@ from vidgraph.objects.scene import Scene
 
 SMOOTHNESS = 0.2
 OBJECT_BIAS = 0.2  # In log odds. A part that is lost stays lost, so doubt favours the object.
+_STRANGE = 1.6  # The root of a gap in looks that no change of light or pose gives in one frame.
 _ABSENT = -20.0  # The log odds of an object where no sweep has looked for it.
 
 # From a frame and one object's named features there, to its log odds at each node.
@@ -100,11 +101,18 @@ class Follower:
                 expected, evidence.features(expected) if len(expected) else (), strict=True
             ):
                 odds = self.log_odds[nodes, label]  # A view: writing to it writes to the table.
-                odds += share[label] * (self._score(t, columns) + OBJECT_BIAS - odds)
+                odds += share[label] * (self._odds(t, columns) - odds)
             if len(expected) or t in self._marks:
                 self.labels[nodes] = self._solve(t)
             evidence.leave(self.labels[nodes], self._marked(t))
         return evidence.memory
+
+    def _odds(self, t: int, columns: dict[str, np.ndarray]) -> np.ndarray:
+        """Score the nodes, but bar strangers: the score favours any mover that comes into view."""
+        odds = self._score(t, columns) + OBJECT_BIAS
+        unlike = np.minimum(columns["unlike_last_object"], columns["unlike_nearest_marked_object"])
+        stranger = (unlike > _STRANGE) & (columns["carried_object"] < 0.05)
+        return np.where(stranger, np.minimum(odds, -2), odds)
 
     def _solve(self, t: int) -> np.ndarray:
         nodes = self._scene.frames[t]

@@ -25,6 +25,7 @@ _MOSTLY = 0.8  # The share of their frames that two parts of one object spend cl
 # Parts are close within so many radii of the larger, under a fixed and under a moving camera.
 # Without an empty scene to compare with, more of an object goes missing between its parts.
 _CLOSE = 0.5, 1.0
+_ALWAYS = 0.9  # The share of their frames in which a limb touches its body.
 _IN_STEP = 0.6  # The most that the motions of two parts differ, over the faster one's.
 _RETURN_RADII, _RETURN_LOOKS = 4, 2.0  # How far off, and how unlike, an object may come back.
 _FRAGMENT = 0.15  # Of an object's volume; so small a part need neither touch it nor keep step.
@@ -138,7 +139,7 @@ def _join_parts(
     volume = np.bincount(ids, scene.area)
     present = np.zeros((len(volume), len(by_frame)), bool)
     close: Counter[tuple[int, int]] = Counter()
-    touching: set[tuple[int, int]] = set()
+    touching: Counter[tuple[int, int]] = Counter()
     for t, nodes in enumerate(by_frame):
         own, radius = ids[nodes], scene.radius[nodes]
         present[own, t] = True
@@ -157,7 +158,9 @@ def _join_parts(
         both = present[a] & present[b]
         own, other = motion[a, both], motion[b, both]
         in_step = speed(own - other).sum() < _IN_STEP * np.maximum(speed(own), speed(other)).sum()
-        attached = ((a, b) in touching and in_step) or volume[a] < _FRAGMENT * volume[b]
+        # A limb keeps no step, but it hardly ever lets go.
+        needed = 1 if in_step else _ALWAYS * both.sum()
+        attached = touching[a, b] >= needed or volume[a] < _FRAGMENT * volume[b]
         # One that comes and goes while the other is away is no part of it.
         if attached and n_close >= _MOSTLY * max(both.sum(), present[a].sum() / 2):
             host[a] = b
