@@ -12,6 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from vidgraph.algorithms.grouping import group_pairs, sum_rows
+from vidgraph.support.parallel import spread
+
+_WORTH_A_THREAD = 8000  # regions
 
 
 def table(dtype: DTypeLike = np.float64, /, **columns: ArrayLike) -> np.ndarray:
@@ -43,6 +46,12 @@ def add_rows(group: np.ndarray, rows: np.ndarray, n_groups: int) -> np.ndarray:
         sums[name] = start
         extreme.at(sums[name], group[group >= 0], rows[name][group >= 0])
     return sums
+
+
+def join_rows(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Concatenate arrays of one type as plain bytes; NumPy would copy tables column by column."""
+    raw = np.dtype((np.void, parts[0].itemsize))
+    return np.concatenate([part.view(raw) for part in parts]).view(parts[0].dtype)
 
 
 @cache
@@ -84,9 +93,15 @@ class Regions:
     def merged(self, labels: np.ndarray) -> "Regions":
         """Return the coarser regions that `labels`, from 0, make; label -1 is left out."""
         n = int(labels.max(initial=-1)) + 1
-        pairs, border = group_pairs(*labels.take(self.pairs.T), n)
-        edges = add_rows(border, self.edges, len(pairs))
-        return Regions(pairs, add_rows(labels, self.nodes, n), edges)
+
+        def add_edges() -> tuple[np.ndarray, np.ndarray]:
+            pairs, border = group_pairs(*labels.take(self.pairs.T), n)
+            return pairs, add_rows(border, self.edges, len(pairs))
+
+        steps = add_edges, lambda: add_rows(labels, self.nodes, n)
+        run = spread if len(self) > _WORTH_A_THREAD else map
+        (pairs, edges), nodes = run(lambda step: step(), steps)
+        return Regions(pairs, nodes, edges)
 
     @staticmethod
     def stacked(parts: Sequence["Regions"]) -> "Regions":

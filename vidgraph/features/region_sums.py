@@ -4,15 +4,18 @@ Lengths and areas are in working pixels. A column that stands for a mean holds t
 weight: ``size`` for regions, and ``length`` or ``overlap`` for borders.
 """
 
+import math
+
 import numpy as np
 
 from vidgraph.algorithms.grouping import mean_rows, sum_rows
-from vidgraph.algorithms.regions import Regions
+from vidgraph.algorithms.regions import Regions, join_rows
 from vidgraph.features.objectness import objectness, own_motion
 from vidgraph.features.standard import centroids, in_working_pixels
 from vidgraph.graph.core import VideoGraph
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import kernel, subroutine
+from vidgraph.support.parallel import row_blocks, spread
 
 REGION_MEANS = [
     ("lab", (3,)),
@@ -32,6 +35,7 @@ REGION = np.dtype(
     [(name, np.float64) for name in ("size", "perimeter", "overlap")]
     + [(name, np.float64, shape) for name, shape in REGION_MEANS]
 )
+_N_MEANS = sum(math.prod(shape) for _, shape in REGION_MEANS)
 BORDER = np.dtype(
     [
         (name, np.float32)
@@ -116,12 +120,19 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     cue[~temporal] = graph.edge_values("boundary", "spatial")
     cue[temporal] = graph.edge_values("visible", "temporal")
     motion_boundary[~temporal] = graph.edge_values("motion_boundary", "spatial")
-    edges = _border_sums(graph.edges, temporal, contact, cue, motion_boundary, nodes)
 
-    for name, _ in REGION_MEANS:
-        nodes[name].T[:] *= area
-    for name, column in (("perimeter", "length"), ("overlap", "overlap")):
-        nodes[name] = sum(sum_rows(end, edges[column], graph.n_nodes) for end in graph.edges.T)
+    def add_up(block: slice) -> np.ndarray:
+        columns = (graph.edges, temporal, contact, cue, motion_boundary)
+        return _border_sums(*(column[block] for column in columns), nodes)
+
+    edges = join_rows(spread(add_up, row_blocks(graph.n_edges, 1 << 15)))
+
+    # Only now do the means become sums, all in one pass.
+    nodes.view(np.float64).reshape(graph.n_nodes, -1)[:, -_N_MEANS:] *= area[:, None]
+    touch = np.column_stack([edges["length"], edges["overlap"]])
+    nodes["perimeter"], nodes["overlap"] = sum(
+        sum_rows(end, touch, graph.n_nodes) for end in graph.edges.T
+    ).T
     return Regions(graph.edges, nodes, edges)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from vidgraph.algorithms.grouping import sum_rows
 from vidgraph.algorithms.histograms import pair_distances, quantise, unit_mass
+from vidgraph.algorithms.regions import join_rows
 from vidgraph.cues.contours import EMBEDDING_STRIDE
 from vidgraph.cues.flow import motion_boundaries
 from vidgraph.features import frame_sums
@@ -67,7 +68,7 @@ def measure(
         return sums
 
     frames = spread(add_up, range(len(pixels)), "graph")
-    sums = {name: np.concatenate([each.pop(name) for each in frames]) for name in list(frames[0])}
+    sums = {name: join_rows([each.pop(name) for each in frames]) for name in list(frames[0])}
     areas = sums["nodes"]["area"].take(sums["joined"])
     kept = sums["overlaps"]["overlap"] >= MIN_OVERLAP * np.minimum(*areas.T)
     edges = np.vstack([sums["touching"], sums["joined"].compress(kept, axis=0)])
