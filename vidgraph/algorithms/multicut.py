@@ -139,7 +139,8 @@ def _move_nodes(neighbours: Neighbours, labels: list[int]) -> np.ndarray:
 
     waiting = {node: best_move(node) for node in range(n_nodes)}
     heap = sorted(waiting.values())
-    undo, change, lowest = [], 0.0, 0.0
+    undo: list[tuple[int, int]] = []
+    change = lowest = 0.0
     while heap and len(undo) < _PATIENCE:
         step, node, target = move = heapq.heappop(heap)
         if waiting.get(node) != move:

@@ -4,7 +4,7 @@ Merging, summaries, spectral reduction and the checkpoints of long video all con
 this one way. A mean is kept as a weighted sum beside its weight, and divided out when it is read.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -95,10 +95,11 @@ class Regions:
         n = int(labels.max(initial=-1)) + 1
 
         def add_edges() -> tuple[np.ndarray, np.ndarray]:
-            pairs, border = group_pairs(*labels.take(self.pairs.T), n)
+            u, v = labels.take(self.pairs.T)
+            pairs, border = group_pairs(u, v, n)
             return pairs, add_rows(border, self.edges, len(pairs))
 
-        steps = add_edges, lambda: add_rows(labels, self.nodes, n)
+        steps: list[Callable] = [add_edges, lambda: add_rows(labels, self.nodes, n)]
         run = spread if len(self) > _WORTH_A_THREAD else map
         (pairs, edges), nodes = run(lambda step: step(), steps)
         return Regions(pairs, nodes, edges)

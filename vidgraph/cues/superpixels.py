@@ -82,7 +82,7 @@ def _color_steps(light: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.nd
 
 
 @subroutine
-def _add_step(total: np.ndarray, row: np.ndarray, before: np.ndarray, weight: float) -> None:
+def _add_step(total: np.ndarray, row: np.ndarray, before: np.ndarray, weight: np.float32) -> None:
     for x in range(len(row)):
         total[x] += weight * abs(np.float32(row[x]) - np.float32(before[x]))
 

@@ -45,7 +45,7 @@ def node_sums(
             if ids[y, start] >= 0:
                 node = sums[ids[y, start]]
                 votes, by_direction = node.lab_votes, node.speed_by_direction
-                light = a = b = light2 = a2 = b2 = 0
+                light = a = b = light2 = a2 = b2 = np.int64(0)
                 dx = dy = contour = np.float32(0)
                 for x in range(start, end):
                     u, v, w = lab[y, x, 0], lab[y, x, 1], lab[y, x, 2]

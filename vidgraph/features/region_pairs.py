@@ -9,8 +9,10 @@ import numpy as np
 from vidgraph.features.region_sums import gap
 from vidgraph.support.jit import kernel, subroutine
 
-_TRAITS = ("area", "brevity", "color_spread", "texture", "contour", "speed", "compactness")
-_TRAITS += ("object", "moving")
+_TRAITS = (
+    *("area", "brevity", "color_spread", "texture", "contour"),
+    *("speed", "compactness", "object", "moving"),
+)
 # One region's means and traits. The traits go to the score as they are.
 SUMMARY = np.dtype(
     [(name, np.float32) for name in ("size", "perimeter", "scatter")]

@@ -122,17 +122,16 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     motion_boundary[~temporal] = graph.edge_values("motion_boundary", "spatial")
 
     def add_up(block: slice) -> np.ndarray:
-        columns = (graph.edges, temporal, contact, cue, motion_boundary)
-        return _border_sums(*(column[block] for column in columns), nodes)
+        values = temporal[block], contact[block], cue[block], motion_boundary[block]
+        return _border_sums(graph.edges[block], *values, nodes)
 
     edges = join_rows(spread(add_up, row_blocks(graph.n_edges, 1 << 15)))
 
     # Only now do the means become sums, all in one pass.
     nodes.view(np.float64).reshape(graph.n_nodes, -1)[:, -_N_MEANS:] *= area[:, None]
     touch = np.column_stack([edges["length"], edges["overlap"]])
-    nodes["perimeter"], nodes["overlap"] = sum(
-        sum_rows(end, touch, graph.n_nodes) for end in graph.edges.T
-    ).T
+    at_first, at_second = (sum_rows(end, touch, graph.n_nodes) for end in graph.edges.T)
+    nodes["perimeter"], nodes["overlap"] = (at_first + at_second).T
     return Regions(graph.edges, nodes, edges)
 
 
