@@ -29,6 +29,7 @@ nav:
   - Methods:
       - methods/index.md
       - methods/agglomerative.md
+      - methods/multicut.md
       - methods/geodesic-histogram.md
       - methods/pgp.md
       - methods/spectral.md
