@@ -131,7 +131,7 @@ def _read_attributes(entry: h5py.Group, edges: EdgeSet) -> None:
 
 def read_footage(group: h5py.Group, kind: type[Kind]) -> Kind:
     """Read what `write_footage` wrote. Its ``path`` is the open file's."""
-    parts: dict[str, Any] = {name: read_array(stored) for name, stored in group.items()}
+    parts: dict[str, Any] = {name: read_array(group[name]) for name in group}
     parts |= {name: read_note(group, name) for name in group.attrs}
     stated = parts.get("calibration")
     parts["calibration"] = Calibration.from_json(stated) if stated else _format_1_timing(parts)
