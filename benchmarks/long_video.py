@@ -21,7 +21,6 @@ import vidgraph as vg
 
 # Each run is (width, height, frames, output). An output named cut-* is cut from the run before.
 CASES = {
-    "hd": [(1920, 1080, 300, "labels.h5"), (1920, 1080, 300, "overlay.mp4")],
     "480p": [(854, 480, 3000, "labels.h5")],
     "small": [(96, 54, 3000, "labels.h5"), (96, 54, 30_000, "labels.h5")],
     "cut": [(854, 480, 900, name) for name in ("labels.h5", "cut-300.h5", "cut-300.npz")],

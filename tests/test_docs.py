@@ -33,7 +33,6 @@ def clean_slate(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_samples(page, cli):
     Path("demo").mkdir()  # A shorter stand-in for what `vidgraph demo` writes.
-    Path("demo/contact_sheet.png").touch()
     write_movie("demo/clip.mp4", np.asarray(vg.sample_clip(6)))
     np.save("demo/truth.npy", vg.sample_truth(6))
     Image.fromarray(vg.sample_truth(1)[0] - 1).save("demo/mask.png")

@@ -123,8 +123,10 @@ def count_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
 def run_lengths(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the value and the length of each run of equal labels, in raster order."""
     flat = labels.ravel()
-    starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
-    return flat[starts], np.diff(starts, append=flat.size).astype(np.int32)
+    is_edge = np.ones(flat.size + 1, bool)
+    np.not_equal(flat[1:], flat[:-1], out=is_edge[1:-1])
+    edges = np.flatnonzero(is_edge)
+    return flat.take(edges[:-1]), np.subtract(edges[1:], edges[:-1], dtype=np.int32)
 
 
 def renumber(labels: np.ndarray) -> np.ndarray:

@@ -97,21 +97,30 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
         [in_working_pixels(graph, centroids(graph)), graph.frame + first_frame]
     )
 
+    lab, deviation, histograms = value("lab"), value("lab_std"), value("lab_histogram")
+    means = {
+        "size": area,
+        "lab": lab,
+        "lab_squared": np.einsum("ij,ij->i", lab, lab),
+        "texture": np.sqrt(np.einsum("ij,ij->i", deviation, deviation)),
+        "contour": value("contour"),
+        "object": objectness(graph),
+        "flow": flow,
+        "moving": _share_of_fastest(np.hypot(*flow.T), graph.frame),
+        "position": position,
+        # A square of area A has a variance of A / 12 about its centre.
+        "position_squared": position**2 + np.outer(area, [1 / 12, 1 / 12, 0]),
+        "embedding": graph.node_attributes.get("contour_embedding", 0 * area[:, None]),
+        "lightness_histogram": histograms[:, 0],
+        "chroma_histogram": histograms.reshape(graph.n_nodes, -1)[:, 8:],
+    }
     nodes = np.empty(graph.n_nodes, REGION)
-    nodes["size"] = area
-    nodes["lab"] = value("lab")
-    nodes["lab_squared"] = np.einsum("ij,ij->i", value("lab"), value("lab"))
-    nodes["texture"] = np.sqrt(np.einsum("ij,ij->i", value("lab_std"), value("lab_std")))
-    nodes["contour"] = value("contour")
-    nodes["object"] = objectness(graph)
-    nodes["flow"] = flow
-    nodes["moving"] = _share_of_fastest(np.hypot(*flow.T), graph.frame)
-    nodes["position"] = position
-    # A square of area A has a variance of A / 12 about its centre.
-    nodes["position_squared"] = position**2 + np.outer(area, [1 / 12, 1 / 12, 0])
-    nodes["embedding"] = graph.node_attributes.get("contour_embedding", 0)
-    nodes["lightness_histogram"] = value("lab_histogram")[:, 0]
-    nodes["chroma_histogram"] = value("lab_histogram")[:, 1:].reshape(graph.n_nodes, -1)
+
+    def fill(block: slice) -> None:
+        for name, column in means.items():
+            nodes[name][block] = column[block]
+
+    spread(fill, row_blocks(graph.n_nodes, 4096))
 
     temporal = graph.base.mask("temporal")
     contact, cue, motion_boundary = np.zeros((3, graph.n_edges))
@@ -127,8 +136,9 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
 
     edges = join_rows(spread(add_up, row_blocks(graph.n_edges, 1 << 15)))
 
-    # Only now do the means become sums, all in one pass.
-    nodes.view(np.float64).reshape(graph.n_nodes, -1)[:, -_N_MEANS:] *= area[:, None]
+    # Only now do the means become sums.
+    sums = nodes.view(np.float64).reshape(graph.n_nodes, -1)[:, -_N_MEANS:]
+    spread(lambda b: np.multiply(sums[b], area[b, None], out=sums[b]), row_blocks(graph.n_nodes))
     touch = np.column_stack([edges["length"], edges["overlap"]])
     at_first, at_second = (sum_rows(end, touch, graph.n_nodes) for end in graph.edges.T)
     nodes["perimeter"], nodes["overlap"] = (at_first + at_second).T
@@ -137,7 +147,7 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
 
 def _share_of_fastest(speed: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """Scale each frame's speeds by their power mean, which lies near the top but is no outlier."""
-    fastest = mean_rows(frame, speed**4, int(frame.max()) + 1) ** 0.25
+    fastest = mean_rows(frame, (speed**2) ** 2, int(frame.max()) + 1) ** 0.25
     return np.minimum(speed / (2 * fastest[frame] + _FLOW_NOISE), 1)
 
 
