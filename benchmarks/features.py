@@ -109,7 +109,7 @@ def api_calls(movie, truth, folder):
     yield "to_graphml", lambda: graph.to_graphml(folder / "g.graphml")
     yield "save", lambda: graph.save(folder / "g.h5")
     yield "load_graph", lambda: vg.load_graph(folder / "g.h5")
-    for name in ("r.npz", "r.h5", "r.tif", "masks", "r.mp4", "r.csv"):
+    for name in ("r.npz", "r.h5", "r.tif", "masks", "r.mp4", "r.csv", "r.json"):
         yield f"write_result, {name}", lambda n=name: vg.write_result(result, folder / n)
     yield "evaluate", lambda: vg.evaluate(result, truth, frames)
     clip = vg.Clip("clip", vg.read_video(frames), [truth], np.arange(len(truth)))
@@ -121,6 +121,12 @@ def api_calls(movie, truth, folder):
     yield "play", lambda: vg.play(result)
     yield "write_explorer", lambda: vg.write_explorer(result, folder / "page.html")
     yield "propagate", lambda: vg.propagate(frames, {0: truth[0] - 1})
+    yield "find_objects", lambda: vg.find_objects(frames)
+    yield "track", lambda: vg.track(frames, truth - 1)
+    yield "border_chance", partial(vg.border_chance, graph.subgraph())
+    yield "network_arrays", lambda: vg.network_arrays(graph)
+    yield "result.save", lambda: result.save(folder / "whole.h5")
+    yield "load_result and cut", lambda: vg.load_result(folder / "r.h5").cut(20).volume()
     yield "segment_long", lambda: vg.segment_long(movie, folder / "long.h5", window=40)
 
 
@@ -132,6 +138,8 @@ def commands(folder):
         "evaluate r.npz truth.npy",
         "explore in/clip.mp4 -o page.html",
         "propagate in/clip.mp4 --mask 0 mask.png -o r.h5",
+        "objects in/clip.mp4 -o objects.h5",
+        "cut long.h5 -k 20 -o cut.npz",
         "compare in/clip.mp4",
         "batch in -o out",
         "benchmark chen set",

@@ -67,7 +67,7 @@ def contenders(counts, everything):
     """Return, by label, a function of the frames and the counts to score it at; None is its own."""
     runs = {
         "higra": (peer, counts),
-        "vidgraph": (partial(ours, "agglomerative", n_segments=100), counts),
+        "default": (partial(ours, "agglomerative", n_segments=100), counts),
         "multicut": (partial(ours, "multicut"), [None]),
         "a 10x10 grid": (static_grid, [None]),
     }
@@ -113,11 +113,14 @@ def draw(rows, path):
         if abs(row["segments"] - 100) < 10 and "grid" not in row["method"]:
             place, is_peer = (row["seconds"], row["acc"]), "higra" in row["method"]
             axes.plot(*place, "s" if is_peer else "o", color="C1" if is_peer else "C0")
-            axes.annotate(row["method"], place, (5, 3), textcoords="offset points")
+            axes.annotate(
+                row["method"], place, (0, 6), textcoords="offset points", ha="center", size=8
+            )
     axes.set(xscale="log", xlabel="Seconds a clip", ylabel="Accuracy (ACC), in percent")
     axes.set_title("Chen at about 100 segments, on two cores")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.margins(x=0.25, y=0.1)
+    axes.set_xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
+    axes.minorticks_off()
+    axes.margins(x=0.15, y=0.12)
     figure.savefig(path, dpi=110)
 
 
