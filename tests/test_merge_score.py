@@ -7,6 +7,7 @@ import pytest
 from helpers import weighted_graphs
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
 
 import vidgraph as vg
 from vidgraph.algorithms.regions import Regions, table
@@ -144,3 +145,26 @@ def test_a_windows_place_in_time_changes_no_score(graph):
     labels = vg.segment(graph, n_segments=40).labels - 1
     early, late = (merge_cost(regions_of(graph, t).merged(labels)) for t in (0, 100_000))
     np.testing.assert_allclose(early, late, rtol=1e-3)
+
+
+def test_the_learned_score_beats_the_plain_distance_on_real_footage(data):
+    gains = []
+    for clip in vg.read_dataset("chen", data / "chen", stop=6):
+        graph = vg.build_graph(clip.video, contours="gradient")
+        learned, plain = (vg.segment(graph, n_segments=50, distance=d) for d in (None, "distance"))
+        assert (learned.details["score"], plain.details["score"]) == ("learned", "distance")
+        gains.append(
+            vg.evaluate(learned, clip.truth)["acc"] - vg.evaluate(plain, clip.truth)["acc"]
+        )
+    assert np.mean(gains) > 3
+
+
+def test_the_learned_chance_ranks_true_borders_better_than_the_distance():
+    graph, truth = vg.build_graph(vg.hard_clip(4)), vg.hard_truth(4)
+    thing = graph.pool(np.eye(truth.max() + 1)[truth]).argmax(axis=1)
+    apart = graph.node_distance(thing) > 0
+    learned, plain = (
+        roc_auc_score(apart, values)
+        for values in (vg.border_chance(graph), graph.edge_values("distance"))
+    )
+    assert learned > max(plain + 0.01, 0.9)

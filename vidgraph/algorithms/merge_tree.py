@@ -21,6 +21,12 @@ class MergeTree:
         One leaf from each of the two groups that a merge joins; not SciPy's cluster numbers.
     heights : (n_merges,) ndarray of float
         They never fall.
+
+    Examples
+    --------
+    >>> tree = MergeTree(3, np.array([[0, 1], [1, 2]]), np.array([0.1, 0.9]))
+    >>> tree.n_leaves, len(tree.merges)
+    (3, 2)
     """
 
     n_leaves: int
@@ -39,15 +45,36 @@ class MergeTree:
         object.__setattr__(self, "heights", heights)
 
     def cut(self, n_groups: int) -> np.ndarray:
-        """Return each leaf's group, from 0: exactly `n_groups`, as far as the merges allow."""
+        """Return each leaf's group, from 0: exactly `n_groups`, as far as the merges allow.
+
+        Examples
+        --------
+        >>> tree = MergeTree(3, np.array([[0, 1], [1, 2]]), np.array([0.1, 0.9]))
+        >>> tree.cut(2).tolist()
+        [0, 0, 1]
+        """
         return components(self.n_leaves, self.merges[: max(self.n_leaves - n_groups, 0)])
 
     def count_at(self, height: float) -> int:
-        """Return the number of groups once every merge up to `height` is made."""
+        """Return the number of groups once every merge up to `height` is made.
+
+        Examples
+        --------
+        >>> tree = MergeTree(3, np.array([[0, 1], [1, 2]]), np.array([0.1, 0.9]))
+        >>> tree.count_at(0.5)
+        2
+        """
         return self.n_leaves - int(np.searchsorted(self.heights, height, side="right"))
 
     def linkage(self) -> np.ndarray:
-        """Return the (n_leaves - 1, 4) SciPy linkage; separate components join last."""
+        """Return the (n_leaves - 1, 4) SciPy linkage; separate components join last.
+
+        Examples
+        --------
+        >>> tree = MergeTree(3, np.array([[0, 1], [1, 2]]), np.array([0.1, 0.9]))
+        >>> tree.linkage().tolist()
+        [[0.0, 1.0, 0.1, 2.0], [2.0, 3.0, 0.9, 3.0]]
+        """
         roots = np.unique(self.cut(1), return_index=True)[1].astype(np.int32)
         joins = np.column_stack([roots[:-1], roots[1:]])
         top = 2 * self.heights.max(initial=0.0) or 1.0

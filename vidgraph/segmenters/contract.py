@@ -62,7 +62,13 @@ class Method:
         object.__setattr__(self, "attributes", dict(self.attributes))
 
     def count_for(self, graph: VideoGraph) -> int:
-        """Return `n_segments`, or else the square root of the node count, at most 100."""
+        """Return `n_segments`, or else the square root of the node count, at most 100.
+
+        Examples
+        --------
+        >>> Method().count_for(VideoGraph.from_edges([], n_nodes=50))
+        7
+        """
         return self.n_segments or min(MOST_BY_DEFAULT, isqrt(graph.n_nodes))
 
 
