@@ -24,7 +24,7 @@ def run_demo(folder: PathLike) -> tuple[dict[str, float], list[Path]]:
     with fixed_names(folder, _NAMES):
         video, objects = sample_clip(), sample_truth()
         result = segment(video, n_segments=N_SEGMENTS)
-        levels = {"coarse level": result.cut(5), "fine level": result.cut(50)}
+        levels = {"coarse level": result.cut(8), "fine level": result.cut(50)}
         save_figure(contact_sheet(levels, n_frames=5), sheet)
         with atomic(clip) as scratch, NativeOutput(scratch) as file:
             encode_video(file, video, video.fps)
