@@ -21,7 +21,7 @@ finally:
         del os.environ[_OPT_OUT]
 
 
-_MEAN, _DEVIATION = np.float32(114), np.float32(58)  # of the pixel values in training
+PIXEL_MEAN, PIXEL_DEVIATION = 114, 58  # of the images in training
 
 
 def run_network(file_name: str, images: np.ndarray) -> list[np.ndarray]:
@@ -33,11 +33,12 @@ def run_network(file_name: str, images: np.ndarray) -> list[np.ndarray]:
 @kernel
 def standardised(rgb: np.ndarray) -> np.ndarray:
     """Turn an (H, W, 3) uint8 image into a batch of one for a network, (1, 3, H, W) float32."""
-    values = rgb.reshape(-1)
+    values, mean = rgb.reshape(-1), np.float32(PIXEL_MEAN)
+    scale = np.float32(1) / np.float32(PIXEL_DEVIATION)
     planes = np.empty((3, len(values) // 3), np.float32)
     for p in range(planes.shape[1]):
         for c in range(3):
-            planes[c, p] = (np.float32(values[3 * p + c]) - _MEAN) * (np.float32(1) / _DEVIATION)
+            planes[c, p] = (np.float32(values[3 * p + c]) - mean) * scale
     return planes.reshape(1, 3, rgb.shape[0], rgb.shape[1])
 
 

@@ -3,13 +3,12 @@
 import cv2
 import numpy as np
 
-from vidgraph.cues.network import run_network
+from vidgraph.cues.network import PIXEL_DEVIATION, PIXEL_MEAN, run_network
 from vidgraph.video.pixels import resize
 
 _WHOLE_FRAME = 160 * 288  # Pixels; objects in video then have the size of those in training.
 _CLOSE_UP = 128 * 160
 _STRIDE = 32
-_MEAN, _DEVIATION = 114, 58
 
 
 def object_map(rgb: np.ndarray) -> np.ndarray:
@@ -33,4 +32,4 @@ def _network_input(rgb: np.ndarray, n_pixels: int) -> np.ndarray:
     height, width = (_STRIDE * int(np.clip(round(scale * s / _STRIDE), 1, most)) for s in size)
     # Averaging areas is slow at odd ratios, and matters only below half size.
     small = cv2.resize(rgb, (width, height)) if scale > 0.5 else resize(rgb, (height, width))
-    return cv2.dnn.blobFromImage(small, 1 / _DEVIATION, mean=(_MEAN,) * 3)
+    return cv2.dnn.blobFromImage(small, 1 / PIXEL_DEVIATION, mean=(PIXEL_MEAN,) * 3)
