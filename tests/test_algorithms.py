@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
+from scipy.stats import weibull_min
 
 import vidgraph as vg
 from vidgraph.algorithms import multigrid, spectral
 from vidgraph.algorithms.histograms import pair_distances
 from vidgraph.algorithms.neighbours import nearest_by_class
 from vidgraph.algorithms.perceptron import Perceptron
+from vidgraph.algorithms.weibull import _likeliest
 from vidgraph.cues.supervoxels import CONSTANT, MIN_SIZE, supervoxels
 
 
@@ -68,6 +70,23 @@ def test_weibull_recovers_a_mixture(method, unit):
     )
     assert second.quantile(0.5) / unit == pytest.approx(0.3 + 0.25 * np.log(2) ** 0.4, rel=0.03)
     assert 0.22 < fit.threshold / unit < 0.35
+
+
+def test_weibull_starts_from_the_values_that_are_likely_small():
+    rng = np.random.default_rng(1)
+    within, across = 0.1 * rng.weibull(1.8, 12000), 0.3 + 0.25 * rng.weibull(2.5, 8000)
+    fit = vg.fit_weibull(np.append(within, across), small=np.append(within, across[:3000]))
+    assert fit.components[0].share == pytest.approx(0.6, abs=0.03)
+    assert 0.25 < fit.threshold < 0.35
+    shape, _, scale = weibull_min.fit(across, floc=0)
+    assert _likeliest(across) == pytest.approx((scale, shape), rel=1e-3)
+
+    # The first component may fall only 0.1 below the share that it starts with.
+    x = np.append(within[:2000], across)
+    assert vg.fit_weibull(x).components[0].share < 0.25
+    assert vg.fit_weibull(x, n_components=2, small=x).components[0].share > 1 / 1.4 - 0.101
+    for useless in ([], [0], [x[0]] * 3, [99]):
+        assert 0 < vg.fit_weibull(x, small=useless).threshold < x.max()
 
 
 def test_weibull_recovers_one_component():

@@ -1,3 +1,6 @@
+import math
+from itertools import combinations
+
 import numpy as np
 import pytest
 from helpers import same_partition
@@ -10,9 +13,10 @@ from vidgraph.cues.entropy_rate import entropy_rate_superpixels
 def plain_greedy(rgb, count):
     """Score every edge afresh at every step."""
     height, width = rgb.shape[:2]
-    edges = [((y, x), (y, x + 1)) for y in range(height) for x in range(width - 1)]
-    edges += [((y, x), (y + 1, x)) for y in range(height - 1) for x in range(width)]
-    weight = {e: np.exp(-(np.abs(rgb[e[0]] * 1.0 - rgb[e[1]]).sum() ** 2) / 450) for e in edges}
+    apart = {e: math.dist(*e) for e in combinations(np.ndindex(height, width), 2)}
+    edges = [e for e in apart if apart[e] < 2]
+    difference = {e: apart[e] * np.abs(rgb[e[0]] * 1.0 - rgb[e[1]]).sum() for e in edges}
+    weight = {e: np.exp(-(difference[e] ** 2) / 450) for e in edges}
     total = 2 * sum(weight.values())
     weight = {e: w / total for e, w in weight.items()}
     loop = {p: sum(weight[e] for e in edges if p in e) for p in np.ndindex(height, width)}
@@ -52,7 +56,13 @@ def test_gives_the_count_in_connected_pieces(size, count):
     for rgb in (checkers, noise, 0 * noise):
         ids = entropy_rate_superpixels(np.uint8(rgb), count)
         assert ids.max() + 1 == min(count, ids.size)
-        assert all(ndimage.label(ids == i)[1] == 1 for i in range(ids.max() + 1))
+        assert all(ndimage.label(ids == i, np.ones((3, 3)))[1] == 1 for i in np.unique(ids))
+
+
+def test_a_thin_diagonal_line_stays_whole():
+    rgb = np.uint8(255 * np.dstack([np.eye(12)] * 3))
+    ids = entropy_rate_superpixels(rgb, 2)
+    assert same_partition(ids, np.eye(12, dtype=int))
 
 
 def test_builds_a_graph_that_keeps_the_objects(frames, truth):

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from helpers import same_partition
+from scipy import ndimage
 from scipy.stats import wasserstein_distance
 
 import vidgraph as vg
@@ -15,7 +16,8 @@ from vidgraph.cues.words import visual_words
 from vidgraph.experiments.benchmark import Sweep
 from vidgraph.methods.msp_mrf import steps as mrf
 from vidgraph.methods.pgp.cues import CUES
-from vidgraph.methods.pgp.edges import flow_edges, window_edges
+from vidgraph.methods.pgp.edges import flow_edges, touching, window_edges
+from vidgraph.methods.pgp.steps import nearest_edges
 from vidgraph.methods.spectral.cues import galasso_affinity
 from vidgraph.segmenters.terms import Term
 from vidgraph.video.pixels import lab_units, to_grey, to_lab
@@ -136,6 +138,27 @@ def test_pgp_temporal_neighbours(graph):
     spatial = as_dict(graph.edges_of("spatial"), np.ones(len(graph.edges_of("spatial"))))
     for edges, temporal in ((flow_edges(graph), left), (window_edges(graph), windowed)):
         assert as_dict(edges.pairs, edges.location) == pytest.approx(spatial | temporal, abs=1e-5)
+
+
+def test_pgp_blobs_are_8_connected(graph):
+    ids, square = graph.pixels.node_map, np.ones((3, 3), bool)
+    near = {
+        (u, v)
+        for u, t in enumerate(graph.frame.tolist())
+        for v in ids[t][ndimage.binary_dilation(ids[t] == u, square)].tolist()
+        if u < v
+    }
+    assert set(map(tuple, touching(graph).tolist())) == near
+
+
+def test_pgp_starts_its_fit_from_each_nodes_nearest_edges(graph):
+    rng = np.random.default_rng(0)
+    distance = np.where(rng.random(graph.n_edges) < 0.1, np.nan, rng.random(graph.n_edges))
+    pruned, own = np.flatnonzero(rng.random(graph.n_edges) < 0.8), defaultdict(list)
+    for e in sorted(pruned[np.isfinite(distance[pruned])], key=distance.__getitem__):
+        own[graph.edges[e].min(), graph.base.mask("temporal")[e]].append(e)
+    expected = [e for (_, temporal), rows in own.items() for e in rows[: 1 if temporal else 2]]
+    assert sorted(nearest_edges(graph.frame, graph.edges, distance, pruned)) == sorted(expected)
 
 
 def test_pgp_cuts_a_minimum_spanning_tree_by_its_scores(graph):

@@ -219,14 +219,15 @@ def test_identical_frames_keep_their_segments(frames):
     assert (volume == volume[0]).mean() > 0.99
 
 
-def test_pgp_segments_are_one_blob_in_each_frame(graph):
-    result = vg.segment(graph, "pgp", geodesic=True, margin=0)
-    assert (
-        result.n_segments
-        > vg.segment(graph, "pgp", geodesic=True, margin=0, split=False).n_segments
-    )
-    for frame in result.frames():
-        assert all(ndimage.label(frame == i)[1] == 1 for i in np.unique(frame))
+@pytest.mark.parametrize("superpixels", ["ers", "contours"])
+def test_pgp_segments_are_one_blob_in_each_frame(frames, superpixels):
+    def most_blobs(result):
+        square = np.ones((3, 3))
+        return max(ndimage.label(f == i, square)[1] for f in result.frames() for i in np.unique(f))
+
+    graph = vg.build_graph(frames, 100, superpixels=superpixels)
+    result = vg.segment(graph, "pgp", geodesic=True)
+    assert most_blobs(result) == 1 < most_blobs(vg.segment(graph, "pgp", split=False))
     assert set(result.details["fits"]) == {"intensity", "hue", "ab", "orientation", "geodesic"}
 
 

@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import least_squares, minimize
+from scipy.optimize import brentq, least_squares, minimize
 
 from vidgraph.support.checks import check_choice, check_number
 from vidgraph.support.errors import InputError
@@ -31,6 +31,9 @@ _MOST_SHARE = 0.85  # Of either component.
 _LEAST_SHAPES = 1, 1.5  # Of the first component and of the second.
 # A crossing with this share of the sample below it is not believed, and a quantile stands in.
 _LATE_CROSSING, _LATE_QUANTILE = 0.96, 0.7
+# Their starts, given values that are likely small. The second component starts from what lies above
+# a quantile of those, at each of two locations, and the first may lose only so much of its share.
+_LARGE_QUANTILE, _START_LOCATIONS, _SHARE_SLACK = 0.6, (0.5, 0.65), 0.1
 
 # Ours. Scales are in units of the largest value.
 _FEWEST_VALUES, _FEWEST_DISTINCT = 30, 10  # With fewer, nothing is fitted.
@@ -117,6 +120,7 @@ def fit_weibull(
     n_components: int | None = None,
     method: str = "least-squares",
     quantile: float = SINGLE_QUANTILE,
+    small: ArrayLike | None = None,
 ) -> WeibullFit:
     """Fit one Weibull or a mixture of two, as in Yu et al. (2015), and find the threshold.
 
@@ -132,6 +136,9 @@ def fit_weibull(
     quantile : float
         A single Weibull's threshold is this quantile. A mixture's is where the second
         component overtakes the first.
+    small : array_like, optional
+        Those of `values` that likely belong to the first component. A mixture then has the starts
+        and the least share that Yu et al.'s code derives from them.
 
     Returns
     -------
@@ -175,9 +182,11 @@ def fit_weibull(
     by_rule = round(len(x) ** (1 / 3) * top / (2 * (high - low) + 1e-300))
     n_bins = int(min(max(by_rule, _FEWEST_BINS), _MOST_BINS))
     heights, edges = np.histogram(x, n_bins, (0, 1), density=True)
+    starts = {"single": [np.array(_bounded(x.mean(), 1.5, _LEAST_SHAPES[0]))]}
+    starts["mixture"] = _starts(x) if small is None else _starts_from(np.divide(small, top), x)
     fits = {}
     for model in {None: ("single", "mixture"), 1: ("single",), 2: ("mixture",)}[n_components]:
-        tries = [_optimise(x, heights, start, method) for start in _starts(x, model)]
+        tries = [_optimise(x, heights, start, method) for start in starts[model]]
         fits[model] = min(tries, key=lambda attempt: attempt[0])
     model = min(reversed(fits), key=lambda name: fits[name][0])
     parts = _components(fits[model][1].tolist())
@@ -205,26 +214,57 @@ def _components(parameters: list) -> tuple[Weibull, ...]:
     return Weibull(share, scale1, shape1), Weibull(1 - share, *second)
 
 
-def _starts(x: np.ndarray, model: str) -> list[np.ndarray]:
-    """Return, for each try, a (start, lower bound, upper bound) row per parameter."""
+def _bounded(scale: float, shape: float, least_shape: float) -> list[tuple]:
+    """Return a component's rows of (start, lower bound, upper bound)."""
+    return [(scale, _LEAST_SCALE, _MOST_SCALE), (shape, least_shape, _MOST_SHAPE)]
 
-    def component(scale: float, shape: float, least_shape: float) -> list[tuple]:
-        return [(scale, _LEAST_SCALE, _MOST_SCALE), (shape, least_shape, _MOST_SHAPE)]
 
-    if model == "single":
-        return [np.array(component(x.mean(), 1.5, _LEAST_SHAPES[0]))]
+def _mixture(
+    x: np.ndarray, share: float, least_share: float, first: tuple, second: tuple, location: float
+) -> np.ndarray:
+    """Return a (start, lower bound, upper bound) row for each parameter of a mixture."""
+    return np.array(
+        [
+            (share, least_share, _MOST_SHARE),
+            *_bounded(first[0], first[1], _LEAST_SHAPES[0]),
+            *_bounded(second[0], second[1], _LEAST_SHAPES[1]),
+            (location, x[len(x) // 10], 1.01),
+        ]
+    )
+
+
+def _starts(x: np.ndarray) -> list[np.ndarray]:
+    """Start each component from one part of the sorted sample."""
     starts = []
     for share in _START_SHARES:
         small, large = np.split(x, [int(share * len(x))])
         location = 0.8 * large[0]  # A little early, so that the components overlap.
-        rows = [
-            (share, 1 - _MOST_SHARE, _MOST_SHARE),
-            *component(small.mean(), 1.5, _LEAST_SHAPES[0]),
-            *component(large.mean() - location, 2, _LEAST_SHAPES[1]),
-            (location, x[len(x) // 10], 1.01),
-        ]
-        starts.append(np.array(rows))
+        first, second = (small.mean(), 1.5), (large.mean() - location, 2)
+        starts.append(_mixture(x, share, 1 - _MOST_SHARE, first, second, location))
     return starts
+
+
+def _starts_from(small: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+    """Start as Yu et al.'s code does, from the values of `x` that are likely `small`."""
+    small = small[(small > 0) & (small <= 1)]  # Zeros and outliers are not fitted.
+    if not len(small):
+        return _starts(x)
+    large = x[x >= np.quantile(small, _LARGE_QUANTILE)]
+    share = min(len(small) / (len(small) + len(large)), _MOST_SHARE)
+    least, first, second = max(share - _SHARE_SLACK, 0), _likeliest(small), _likeliest(large)
+    return [_mixture(x, share, least, first, second, c) for c in np.quantile(x, _START_LOCATIONS)]
+
+
+def _likeliest(x: np.ndarray) -> tuple[float, float]:
+    """Return the maximum-likelihood scale and shape of one Weibull at location 0."""
+    logs = np.log(x / x.max())
+
+    def slope(shape: float) -> float:
+        """Of the log-likelihood, with the best scale for this shape."""
+        return 1 / shape + logs.mean() - np.average(logs, weights=np.exp(shape * logs))
+
+    shape = _MOST_SHAPE if slope(_MOST_SHAPE) >= 0 else brentq(slope, 1e-6, _MOST_SHAPE)
+    return x.max() * np.exp(shape * logs).mean() ** (1 / shape), shape
 
 
 def _optimise(

@@ -1,10 +1,11 @@
 """Entropy-rate superpixels.
 
-Think of a random walk on the pixels. At first no edge is open, and the walk stays where it is, on
-a loop as heavy as all of that pixel's edges. Opening an edge moves its weight from the two loops
-onto the edge. The walk's entropy rate H rises most when the edge joins like pixels, and a balance
-term B rises most when it joins small clusters. Edges are opened greedily by their gain in
-``H + balance * B``, never closing a cycle, until the wanted number of clusters is left.
+Think of a random walk on the pixels, each of which has edges to its eight neighbours. At first no
+edge is open, and the walk stays where it is, on a loop as heavy as all of that pixel's edges.
+Opening an edge moves its weight from the two loops onto the edge. The walk's entropy rate H rises
+most when the edge joins like pixels, and a balance term B rises most when it joins small clusters.
+Edges are opened greedily by their gain in ``H + balance * B``, never closing a cycle, until the
+wanted number of clusters is left.
 
 With f(x) = x log2 x, an edge of weight w between pixels with loops s and t, in clusters that hold
 the shares a and b of the frame, gains
@@ -29,9 +30,17 @@ from vidgraph.support.jit import kernel, subroutine
 SIGMA = 15.0  # Of the similarity, in L1 distance between 8-bit RGB colours.
 BALANCE = 0.5  # Per superpixel, once the two terms' largest first gains are made equal.
 
+# Logarithms are the main cost, so f(loop) and an edge's gain in H are kept until a loop changes.
+# Times count the edges opened so far.
+_PIXEL = np.dtype([("loop", "f8"), ("f_of_loop", "f8"), ("changed_at", "i4"), ("size", "u4")])
+_EDGE = np.dtype(
+    [("p", "u4"), ("q", "u4"), ("weight", "f8"), ("entropy_gain", "f8")]
+    + [("scored_at", "i4"), ("following", "i4")]
+)
+
 
 def entropy_rate_superpixels(rgb: np.ndarray, count: int) -> np.ndarray:
-    """Cut a frame into `count` 4-connected superpixels, which hug colour edges.
+    """Cut a frame into `count` 8-connected superpixels, which hug colour edges.
 
     Parameters
     ----------
@@ -50,17 +59,51 @@ def entropy_rate_superpixels(rgb: np.ndarray, count: int) -> np.ndarray:
     >>> entropy_rate_superpixels(frame, 2).tolist()
     [[0, 0, 0, 1, 1], [0, 0, 0, 1, 1]]
     """
-    pixel = np.arange(rgb[..., 0].size, dtype=np.int32).reshape(rgb.shape[:2])
-    if count >= pixel.size:
-        return pixel
-    first = np.append(pixel[:, :-1], pixel[:-1])
-    second = np.append(pixel[:, 1:], pixel[1:])
-    share = np.arange(pixel.size + 1) / pixel.size
-    similarity = np.exp(-(np.arange(3 * 255 + 1.0) ** 2) / (2 * SIGMA**2))
-    labels = _open_edges(
-        rgb.reshape(-1, 3), first, second, similarity, xlogy(share, share) / np.log(2), int(count)
-    )
-    return labels.reshape(pixel.shape)
+    size, n_pixels = rgb.shape[:2], rgb[..., 0].size
+    if count >= n_pixels:
+        return np.arange(n_pixels, dtype=np.int32).reshape(size)
+    # Two rows, for a side and for a diagonal, on which a colour difference counts sqrt 2 times.
+    difference = np.outer([1, np.sqrt(2)], np.arange(3 * 255 + 1))
+    similarity = np.exp(-(difference**2) / (2 * SIGMA**2))
+    share = np.arange(n_pixels + 1) / n_pixels
+    return _cluster(rgb, similarity, xlogy(share, share) / np.log(2), int(count)).reshape(size)
+
+
+@kernel
+def _cluster(
+    rgb: np.ndarray, similarity: np.ndarray, f_of_size: np.ndarray, count: int
+) -> np.ndarray:
+    pixels, edges = _random_walk(rgb, similarity)
+    return number_trees(_open_edges(pixels, edges, f_of_size, count))
+
+
+@subroutine
+def _random_walk(rgb: np.ndarray, similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pixels and their edges, all closed. The loops add up to 1."""
+    height, width = rgb.shape[:2]
+    pixels, edges = np.zeros(height * width, _PIXEL), np.empty(4 * height * width, _EDGE)
+    n_edges, total = 0, 1e-300
+    for y in range(height):
+        for x in range(width):
+            for dy, dx in ((0, 1), (1, 0), (1, 1), (1, -1)):
+                if y + dy < height and 0 <= x + dx < width:
+                    difference = np.int64(0)
+                    for c in range(3):
+                        difference += abs(np.int64(rgb[y, x, c]) - np.int64(rgb[y + dy, x + dx, c]))
+                    edge, n_edges = edges[n_edges], n_edges + 1
+                    edge.p, edge.q = y * width + x, (y + dy) * width + x + dx
+                    edge.weight = similarity[abs(dy * dx), difference]
+                    pixels[edge.p].loop += edge.weight
+                    pixels[edge.q].loop += edge.weight
+                    total += 2 * edge.weight
+    for pixel in pixels:
+        pixel.loop /= total
+        pixel.f_of_loop, pixel.size = _f(pixel.loop), 1
+    for edge in edges[:n_edges]:
+        edge.weight /= total
+        edge.entropy_gain = _entropy_gain(pixels[edge.p], pixels[edge.q], edge.weight)
+        edge.scored_at = 0
+    return pixels, edges[:n_edges]
 
 
 @subroutine
@@ -69,8 +112,8 @@ def _f(x: float) -> float:
 
 
 @subroutine
-def _entropy_gain(loop: np.ndarray, f_of_loop: np.ndarray, p: int, q: int, w: float) -> float:
-    return f_of_loop[p] + f_of_loop[q] - _f(loop[p] - w) - _f(loop[q] - w) - 2 * _f(w)
+def _entropy_gain(p: np.record, q: np.record, w: float) -> float:
+    return p.f_of_loop + q.f_of_loop - _f(p.loop - w) - _f(q.loop - w) - 2 * _f(w)
 
 
 @subroutine
@@ -85,87 +128,62 @@ def _bucket(gain: float, top: float, n_buckets: int) -> int:
     return int(min(max((top - gain) * (n_buckets / (2 * top)), 0), n_buckets - 1))
 
 
-@kernel
+@subroutine
 def _open_edges(
-    colors: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    similarity: np.ndarray,
-    f_of_size: np.ndarray,
-    count: int,
+    pixels: np.ndarray, edges: np.ndarray, f_of_size: np.ndarray, count: int
 ) -> np.ndarray:
-    """Open the edge of largest gain until `count` clusters remain; ties go to the earlier edge.
+    """Open the edge of largest gain until `count` clusters remain, and return their forest.
 
     Gains only fall, so a gain computed earlier is an upper bound. Each edge waits in a bucket
     by its bound, and the buckets are emptied from the top. An edge whose fresh gain belongs
-    lower just moves down. The few that stay are put in exact order by a heap.
+    lower just moves down. The few that stay are put in exact order by a heap, in which ties go
+    to the earlier edge.
     """
-    n_pixels, n_edges = len(colors), len(first)
-    weight, loop = np.empty(n_edges), np.zeros(n_pixels)
-    for e in range(n_edges):
-        difference = 0
-        for c in range(3):
-            difference += abs(int(np.int32(colors[first[e], c]) - np.int32(colors[second[e], c])))
-        weight[e] = similarity[difference]
-        loop[first[e]] += weight[e]
-        loop[second[e]] += weight[e]
-    total = max(loop.sum(), 1e-300)
-    weight /= total
-    loop /= total
-
-    # Logarithms are the main cost, so an edge's gain in H is kept until one of its loops changes.
-    f_of_loop, entropy_gain = np.empty(n_pixels), np.empty(n_edges)
-    changed_at, scored_at = np.zeros(n_pixels, np.int32), np.zeros(n_edges, np.int32)
-    parent, size = singletons(n_pixels), np.ones(n_pixels, np.int32)
-
-    for p in range(n_pixels):
-        f_of_loop[p] = _f(loop[p])
-    for e in range(n_edges):
-        entropy_gain[e] = _entropy_gain(loop, f_of_loop, first[e], second[e], weight[e])
-    # Where no edge gains any entropy, as on a checkerboard, balance alone decides.
-    top = max(entropy_gain.max(), 1e-12 / n_pixels)
+    # Where no edge gains any entropy, as on a lone row of stripes, balance alone decides.
+    top = max(edges["entropy_gain"].max(), 1e-12 / len(pixels))
     first_balance = _balance_gain(f_of_size, 1, 1)
     balance = BALANCE * count * top / max(1 + first_balance, 0.5)
 
-    # Each bucket is a linked list of edges.
-    n_buckets = n_edges
-    head, following = np.full(n_buckets, -1, np.int32), np.empty(n_edges, np.int32)
-    for e in range(n_edges):
-        bucket = _bucket(entropy_gain[e] + balance * first_balance, top, n_buckets)
-        following[e], head[bucket] = head[bucket], e
+    # Each bucket is a list of edges, linked by `following`.
+    n_buckets = len(pixels)
+    head = np.full(n_buckets, -1, np.int32)
+    for e, edge in enumerate(edges):
+        bucket = _bucket(edge.entropy_gain + balance * first_balance, top, n_buckets)
+        edge.following, head[bucket] = head[bucket], e
 
     heap = [(0.0, 0) for _ in range(0)]  # Empty, with its type shown to the compiler.
-    current, n_opened = 0, 0
-    while n_pixels - n_opened > count:
+    parent, current, n_opened = singletons(len(pixels)), 0, 0
+    while len(pixels) - n_opened > count:
         if head[current] >= 0:
             e, bound = int(head[current]), np.inf
-            head[current] = following[e]
+            head[current] = edges[e].following
         elif heap:
             lowest, e = heapq.heappop(heap)
             bound = -lowest
         else:
             current += 1
             continue
-        p, q = first[e], second[e]
-        a, b = find(parent, p), find(parent, q)
+        edge = edges[e]
+        a, b = find(parent, edge.p), find(parent, edge.q)
         if a == b:
             continue
-        if scored_at[e] < max(changed_at[p], changed_at[q]):
-            entropy_gain[e] = _entropy_gain(loop, f_of_loop, p, q, weight[e])
-            scored_at[e] = n_opened
-        gain = entropy_gain[e] + balance * _balance_gain(f_of_size, size[a], size[b])
+        p, q = pixels[edge.p], pixels[edge.q]
+        if edge.scored_at < max(p.changed_at, q.changed_at):
+            edge.entropy_gain, edge.scored_at = _entropy_gain(p, q, edge.weight), n_opened
+        sizes = pixels[a].size, pixels[b].size
+        gain = edge.entropy_gain + balance * _balance_gain(f_of_size, *sizes)
         bucket = _bucket(gain, top, n_buckets)
         if gain >= bound:  # It is still the best.
             n_opened += 1
-            if size[a] < size[b]:
+            if sizes[0] < sizes[1]:
                 a, b = b, a
             parent[b] = a
-            size[a] += size[b]
+            pixels[a].size += pixels[b].size
             for end in (p, q):
-                loop[end] -= weight[e]
-                f_of_loop[end], changed_at[end] = _f(loop[end]), n_opened
+                end.loop -= edge.weight
+                end.f_of_loop, end.changed_at = _f(end.loop), n_opened
         elif bucket > current:
-            following[e], head[bucket] = head[bucket], e
+            edge.following, head[bucket] = head[bucket], e
         else:
             heapq.heappush(heap, (-gain, e))
-    return number_trees(parent)
+    return parent

@@ -28,7 +28,7 @@ _GALASSO = {"max_nodes": None, "n_eigenvectors": 6, "as_published": _SPECTRAL_ST
 _PGP_CHANGES: dict[str, dict[str, Any]] = {
     "default": {},
     "window": {"as_published": "window"},
-    "diagonals": {"as_published": "diagonals"},
+    "fit": {"as_published": "fit"},
     "contour superpixels": {"superpixels": "contours"},
 }
 _SPECTRAL_CHANGES: dict[str, dict[str, Any]] = {

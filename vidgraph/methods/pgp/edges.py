@@ -48,16 +48,16 @@ def flow_edges(graph: VideoGraph) -> Candidates:
     return Candidates(graph.edges, location, linkage_weights(graph))
 
 
-def touching(graph: VideoGraph, diagonals: bool) -> np.ndarray:
-    """Return the pairs of nodes that share a border, or with `diagonals` also just a corner."""
-    sides, ids = graph.edges_of("spatial"), graph.pixels.node_map
-    if not diagonals:
-        return sides
-    lower, upper = (
-        np.append(ids[:, 1:, 1:], ids[:, 1:, :-1]),
-        np.append(ids[:, :-1, :-1], ids[:, :-1, 1:]),
-    )
-    return np.vstack([sides, group_pairs(lower, upper, graph.n_nodes)[0]])
+def touching(graph: VideoGraph) -> np.ndarray:
+    """Return the pairs of nodes that share a border or just a corner: a blob is 8-connected."""
+    first = first_nodes(graph)
+
+    def at_corners(t: int) -> np.ndarray:
+        ids, n = local_map(graph, t)
+        lower, upper = np.append(ids[1:, 1:], ids[1:, :-1]), np.append(ids[:-1, :-1], ids[:-1, 1:])
+        return group_pairs(lower, upper, n)[0] + first[t]
+
+    return np.vstack([graph.edges_of("spatial"), *spread(at_corners, range(graph.n_frames))])
 
 
 def window_edges(graph: VideoGraph) -> Candidates:

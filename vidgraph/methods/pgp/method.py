@@ -23,7 +23,7 @@ from vidgraph.segmenters.contract import Method, check_names
 from vidgraph.segmenters.terms import fold, main_distance, typical, weighted_distances
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 
-STEPS = ("window", "diagonals")
+STEPS = ("window", "fit")
 # For the levels above PGP's own, which the paper lacks; see `merge_stages`.
 _SIZE_POWER, _PACE = 0.4, 0.3
 
@@ -55,7 +55,7 @@ class PGP(Method):
         Split segments until each is one blob in every frame.
     as_published : sequence of str
         Steps to do as in the authors' code: "window" (temporal neighbours are sought in a window
-        round each node, with no flow) and "diagonals" (nodes that meet at a corner are one blob).
+        round each node, with no flow) and "fit" (their starts and bounds for the mixtures).
 
     References
     ----------
@@ -110,6 +110,7 @@ class PGP(Method):
             n_subvolumes=self.n_subvolumes,
             fit=self.fit,
             margin=self.margin,
+            published_fit="fit" in self.as_published,
         )
         levels = _hierarchy(sizes(graph), edges, found)
         labels = levels.cut(self.n_segments or graph.n_nodes - len(found.kept))
@@ -131,7 +132,7 @@ class PGP(Method):
                 )
                 for name in self.cues
             }
-            layout = Layout(touching(graph, "diagonals" in self.as_published), centroids(graph))
+            layout = Layout(touching(graph), centroids(graph))
         else:
             edges, cues, layout = plain_edges(graph), {"distance": Cue(main_distance(graph))}, None
         if (options := geodesic_options(self.geodesic)) is not None:

@@ -80,6 +80,7 @@ def partition(
     n_subvolumes: int = 4,
     fit: str = "least-squares",
     margin: float = 0.0,
+    published_fit: bool = False,
 ) -> Partition:
     """Cut a minimum spanning tree where fitted thresholds say that its edges are long.
 
@@ -94,6 +95,8 @@ def partition(
         Without it, step 6 is left out.
     n_subvolumes, fit, margin
         As for `PGP`.
+    published_fit : bool
+        Start and bound the mixtures as the authors' code does, from `nearest_edges`.
 
     Examples
     --------
@@ -117,7 +120,8 @@ def partition(
     block = subvolumes(frame, n_subvolumes)[pairs].min(axis=1)
     score, fits = np.zeros(len(pairs)), {}
     for name, cue in cues.items():
-        own_score, fits[name] = score_cue(cue, block, pruned, fit)
+        nearest = nearest_edges(frame, pairs, cue.distance, pruned) if published_fit else None
+        own_score, fits[name] = score_cue(cue, block, pruned, fit, nearest)
         score += cue.weight * own_score
 
     # 5. A tree edge is cut where the weighted sum of its scores is not negative.
@@ -159,19 +163,37 @@ def subvolumes(frame: np.ndarray, count: int) -> np.ndarray:
     return np.minimum(frame, max(n_frames - 2, 0)) // step  # The last frame starts no span.
 
 
+def nearest_edges(
+    frame: np.ndarray, pairs: np.ndarray, distance: np.ndarray, pruned: np.ndarray
+) -> np.ndarray:
+    """Return each node's shortest temporal edge and two shortest spatial ones, among `pruned`.
+
+    These most likely lie within an object. An edge counts for its lower-numbered end.
+    """
+    rows = pruned[~np.isnan(distance[pruned])]
+    temporal = frame[pairs[rows, 0]] != frame[pairs[rows, 1]]
+    group = 2 * pairs[rows].min(axis=1) + temporal
+    first = best_rows(group, -distance[rows])
+    rest = np.setdiff1d(np.flatnonzero(~temporal), first)
+    return rows[np.append(first, rest[best_rows(group[rest], -distance[rows[rest]])])]
+
+
 def score_cue(
-    cue: Cue, block: np.ndarray, pruned: np.ndarray, method: str
+    cue: Cue, block: np.ndarray, pruned: np.ndarray, method: str, nearest: np.ndarray | None = None
 ) -> tuple[np.ndarray, list[WeibullFit]]:
     """Step 4: fit Weibulls to one cue in each sub-volume, and score every edge there.
 
     `block` is each edge's sub-volume, and `pruned` lists the edges that survived `prune`; only
-    those are fitted. An edge on which the cue is undefined scores 0.
+    those are fitted. `nearest` lists edges from which a mixture's first component starts. An edge
+    on which the cue is undefined scores 0.
     """
     sampled = np.zeros(len(block), bool)
     sampled[pruned] = True
     score, fits = np.zeros(len(block)), []
     for b in range(block.max(initial=0) + 1):
         here = (block == b) & ~np.isnan(cue.distance)
-        fits.append(fit_weibull(cue.distance[here & sampled], method=method, quantile=cue.quantile))
+        small = None if nearest is None else cue.distance[nearest[block[nearest] == b]]
+        sample = cue.distance[here & sampled]
+        fits.append(fit_weibull(sample, method=method, quantile=cue.quantile, small=small))
         score[here] = fits[-1].score(cue.distance[here])
     return score, fits
