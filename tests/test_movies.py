@@ -58,6 +58,8 @@ KINDS = {
     "first.mp4": ("libx264", "yuv420p", GOP, {"movflags": "faststart"}),
     "parts.mp4": ("libx264", "yuv420p", GOP, {"movflags": "frag_keyframe+empty_moov"}),
     "vp8.webm": ("libvpx", "yuv420p", {"g": "10", "keyint_min": "10", "b": "1M"}, None),
+    "wmv2.wmv": ("wmv2", "yuv420p", {"g": "10", "b": "1M"}, {"packet_size": "200"}),
+    "mpeg2.mxf": ("mpeg2video", "yuv420p", {"g": "1", "b": "1M"}, None),
     "mjpeg.avi": ("mjpeg", "yuvj420p", None, None),
     "raw.y4m": ("rawvideo", "yuv420p", None, None),
     "moving.png": ("apng", "rgb24", None, None),
@@ -101,7 +103,10 @@ def test_a_cut_gif_is_refused(tmp_path, counting):
         numbers(path)
 
 
-@pytest.mark.parametrize(("kind", "format"), [("mjpeg.avi", "avi"), ("h264.mkv", "matroska")])
+@pytest.mark.parametrize(
+    ("kind", "format"),
+    [("mjpeg.avi", "avi"), ("h264.mkv", "matroska"), ("wmv2.wmv", "asf"), ("mpeg2.mxf", "mxf")],
+)
 def test_a_pipe_and_an_inherited_duration_are_no_truncation(tmp_path, counting, kind, format):
     source, tags = movie(tmp_path, counting, kind), {"DURATION": "02:00:00.000"}
     pipe = remux(source, Pipe(), lambda number: number < 20, tags=tags, format=format)

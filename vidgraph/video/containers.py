@@ -20,6 +20,10 @@ _SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"  # Matroska's two 
 _UNKNOWN_RIFF_SIZES = (0, 0xFFFFFFFF)  # A writer to a pipe cannot go back to fill the size in.
 _BITS_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _TS_PACKET, _TS_SYNC = 188, 0x47
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf11")
+# What may follow the packets: either kind of index, or the end mark of a stream.
+_ASF_TRAILERS = (bytes.fromhex("90080033b1e5cf11"), bytes.fromhex("d329e2d6da35d111"), b"$E")
+_MXF_KEY, _MXF_FOOTER = bytes.fromhex("060e2b34"), bytes.fromhex("0d0102010104")
 
 
 def first_fault(path: Path, format_name: str, before: float) -> int | None:
@@ -105,6 +109,31 @@ def _flv(data: mmap.mmap) -> Iterator[int]:
         yield at if data[at - size - 4] else _BROKEN  # No tag has type 0.
 
 
+def _asf(data: mmap.mmap) -> Iterator[int]:
+    # No packet states its length, but the header gives one for all, and their count.
+    at = int.from_bytes(data[16:24], "little") + 50
+    count, flags, size = struct.unpack_from("<56xQ24xII", data, data.find(_ASF_PROPERTIES, 0))
+    counted = count and not flags & 1  # A live stream cannot know its count.
+    end = at + count * size if counted else len(data)
+    yield at
+    while size and at < end and not data[at : at + 8].startswith(_ASF_TRAILERS):
+        # Past any bytes for error correction, two bits say that a stream's number has one byte.
+        skipped = 1 + (data[at] & 15) if data[at] & 128 else 0
+        marked = data[at + skipped + 1] >> 6 == 1
+        at += size
+        yield at if marked else _BROKEN
+
+
+def _mxf(data: mmap.mmap) -> Iterator[int]:
+    at = data.find(_MXF_KEY, 0)
+    while at < len(data) and data[at + 8 : at + 14] != _MXF_FOOTER:
+        # After a 16-byte key comes the size or, from 128 on, the number of bytes that hold it.
+        marked, size = data[at : at + 4] == _MXF_KEY, data[at + 16]
+        width = max(size - 128, 0)
+        at += 17 + width + (int.from_bytes(data[at + 17 : at + 17 + width]) if width else size)
+        yield at if marked else _BROKEN
+
+
 def _png(data: mmap.mmap) -> Iterator[int]:
     at, name = 8, b""
     while name != b"IEND":
@@ -160,6 +189,8 @@ _CHAINS = {
     "mov": _mp4,
     "mpegts": _transport_stream,
     "flv": _flv,
+    "asf": _asf,
+    "mxf": _mxf,
     "apng": _png,
     "yuv4mpegpipe": _y4m,
 }
