@@ -7,6 +7,7 @@ exclude_docs: |
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [tables.css]
 validation:
   omitted_files: warn
   anchors: warn
