@@ -7,14 +7,12 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
-from scipy.stats import weibull_min
 
 import vidgraph as vg
 from vidgraph.algorithms import multigrid, spectral
 from vidgraph.algorithms.histograms import pair_distances
 from vidgraph.algorithms.neighbours import nearest_by_class
 from vidgraph.algorithms.perceptron import Perceptron
-from vidgraph.algorithms.weibull import _likeliest
 from vidgraph.cues.supervoxels import CONSTANT, MIN_SIZE, supervoxels
 
 
@@ -78,8 +76,6 @@ def test_weibull_starts_from_the_values_that_are_likely_small():
     fit = vg.fit_weibull(np.append(within, across), small=np.append(within, across[:3000]))
     assert fit.components[0].share == pytest.approx(0.6, abs=0.03)
     assert 0.25 < fit.threshold < 0.35
-    shape, _, scale = weibull_min.fit(across, floc=0)
-    assert _likeliest(across) == pytest.approx((scale, shape), rel=1e-3)
 
     # The first component may fall only 0.1 below the share that it starts with.
     x = np.append(within[:2000], across)

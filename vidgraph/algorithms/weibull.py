@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq, least_squares, minimize
+from scipy.optimize import least_squares, minimize
 
 from vidgraph.support.checks import check_choice, check_number
 from vidgraph.support.errors import InputError
@@ -167,7 +167,7 @@ def fit_weibull(
     if len(x):
         low, high = x[[len(x) // 4, 3 * len(x) // 4]]
         x = x[x <= high + _OUTLIER_IQRS * (high - low)] if high > low else x
-    if len(x) < _FEWEST_VALUES or np.count_nonzero(np.diff(x) > 1e-9 * x[-1]) < _FEWEST_DISTINCT:
+    if len(x) < _FEWEST_VALUES or not _varied(x):
         middle = float(np.quantile(everything, quantile, method="lower")) if len(everything) else 0
         heights, edges = np.histogram(everything, _FEWEST_BINS, (0, x[-1] if len(x) else 1))
         heights = heights / (max(len(everything), 1) * edges[1])
@@ -246,25 +246,22 @@ def _starts(x: np.ndarray) -> list[np.ndarray]:
 
 def _starts_from(small: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
     """Start as Yu et al.'s code does, from the values of `x` that are likely `small`."""
-    small = small[(small > 0) & (small <= 1)]  # Zeros and outliers are not fitted.
-    if not len(small):
+    from scipy.stats import weibull_min  # It is slow to import, and only this form needs it.
+
+    small = np.sort(small[(small > 0) & (small <= 1)])  # Zeros and outliers are not fitted.
+    large = x[x >= np.quantile(small, _LARGE_QUANTILE)] if len(small) else small
+    if not (_varied(small) and _varied(large)):
         return _starts(x)
-    large = x[x >= np.quantile(small, _LARGE_QUANTILE)]
     share = min(len(small) / (len(small) + len(large)), _MOST_SHARE)
-    least, first, second = max(share - _SHARE_SLACK, 0), _likeliest(small), _likeliest(large)
+    fits = (weibull_min.fit(part, floc=0) for part in (small, large))
+    first, second = ((scale, shape) for shape, _, scale in fits)
+    least = max(share - _SHARE_SLACK, 0)
     return [_mixture(x, share, least, first, second, c) for c in np.quantile(x, _START_LOCATIONS)]
 
 
-def _likeliest(x: np.ndarray) -> tuple[float, float]:
-    """Return the maximum-likelihood scale and shape of one Weibull at location 0."""
-    logs = np.log(x / x.max())
-
-    def slope(shape: float) -> float:
-        """Of the log-likelihood, with the best scale for this shape."""
-        return 1 / shape + logs.mean() - np.average(logs, weights=np.exp(shape * logs))
-
-    shape = _MOST_SHAPE if slope(_MOST_SHAPE) >= 0 else brentq(slope, 1e-6, _MOST_SHAPE)
-    return x.max() * np.exp(shape * logs).mean() ** (1 / shape), shape
+def _varied(x: np.ndarray) -> bool:
+    """Say whether a sorted sample has enough distinct values to fit."""
+    return len(x) > 0 and int((np.diff(x) > 1e-9 * x[-1]).sum()) >= _FEWEST_DISTINCT
 
 
 def _optimise(
