@@ -16,10 +16,14 @@ from scipy.special import expit
 from vidgraph.algorithms.grouping import group_pairs, mean_rows
 from vidgraph.algorithms.regions import Regions, table
 from vidgraph.features.standard import contact, sizes
-from vidgraph.graph.attributes import EdgeSet
+from vidgraph.graph.attributes import EdgeAttribute, EdgeSet
 from vidgraph.graph.core import VideoGraph
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
+
+_WILD = 0.001  # This share of an attribute's distinct values, at each end, is pulled in.
+_FARTHEST = 5.0  # standard deviations
+_ROUNDING = 1e-6  # Values that differ by less than this share are one constant.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +52,65 @@ def unit_distance(name: str, values: np.ndarray, role: str) -> np.ndarray:
     >>> unit_distance("overlap", np.array([0, 20, 80]), "affinity").tolist()
     [1.0, 0.75, 0.0]
     """
-    if role == "other":
-        raise InputError(
-            f"{name!r} is neither a distance nor an affinity; say which with "
-            "graph.set_edge_values(..., role=...)"
-        )
+    _check_role(name, role)
     values = values.astype(np.float64)
     if role == "affinity":
         return 1 - values / (values.max(initial=0) or 1)
     if role == "signed":
         return expit(-values / typical(np.abs(values)))
     return -np.expm1(-values / typical(values))
+
+
+def standard_scores(name: str, attribute: EdgeAttribute) -> np.ndarray:
+    """Return by how many standard deviations each value lies above the mean, towards "apart".
+
+    Examples
+    --------
+    >>> standard_scores("overlap", EdgeAttribute(np.array([20, 80]), "affinity", None)).tolist()
+    [1.0, -1.0]
+    """
+    _check_role(name, attribute.role)
+    values = attribute.values.astype(np.float64)
+    if not len(values):
+        return values
+    # A few wild values would set the scale, and silence all the others.
+    values = values.clip(*np.quantile(np.unique(values), (_WILD, 1 - _WILD), method="nearest"))
+    values /= np.abs(values).max() or 1
+    if np.ptp(values) <= _ROUNDING:
+        return np.zeros(len(values))
+    scores = ((values - values.mean()) / values.std()).clip(-_FARTHEST, _FARTHEST)
+    return (scores - scores.mean()) * (1 if attribute.role == "distance" else -1)
+
+
+def attribute_shifts(graph: VideoGraph, attributes: Mapping[str, float]) -> np.ndarray:
+    """Return the log odds that `attributes` add to each base edge's ends lying apart.
+
+    They have a mean of 0, and are exactly 0 for a constant and where no attribute is defined.
+
+    Examples
+    --------
+    >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], gap=[3.0, 5.0], flat=[7.0, 7.0])
+    >>> attribute_shifts(chain, {"gap": 0.5, "flat": 1}).round(6).tolist()
+    [-0.5, 0.5]
+    """
+    shifts = np.zeros(graph.n_edges)
+    for name, weight in attributes.items():
+        if _home(graph, name) is not graph.base:
+            raise InputError(
+                f"{name!r} belongs to a named edge set, and this method reads the base edges only; "
+                'use "spectral", "msp-mrf" or "leiden"'
+            )
+        attribute = graph.base.attribute(name)
+        shifts[graph.base.mask(attribute.kind)] += weight * standard_scores(name, attribute)
+    return shifts
+
+
+def _check_role(name: str, role: str) -> None:
+    if role == "other":
+        raise InputError(
+            f"{name!r} is neither a distance nor an affinity; say which with "
+            "graph.set_edge_values(..., role=...)"
+        )
 
 
 def fold(own: np.ndarray, total: np.ndarray, weight: np.ndarray, scale: float = 1.0) -> np.ndarray:
