@@ -8,6 +8,7 @@ from typing import Any
 from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
+from vidgraph.segmenters import constraints
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.registry import DEFAULT_METHOD, method_class
 from vidgraph.support.checks import check_choice, check_count
@@ -89,6 +90,9 @@ def make_job(method: str | Segmenter = DEFAULT_METHOD, /, **parameters: Any) -> 
     else:
         accepted = _field_names(method)
     for name in parameters:
+        if name in constraints.NAMES and name not in accepted:
+            label = method if isinstance(method, str) else (factory or type(method)).__name__
+            raise InputError(f"{label} cannot keep {name}=; the default method and multicut do")
         check_choice("parameter", name, dict.fromkeys([*accepted, "n_segments", *_GRAPH_OPTIONS]))
     counted = parameters.get("n_segments") is not None or (not factory and _has_own_count(method))
     own = {name: parameters.pop(name) for name in accepted if name in parameters}
