@@ -224,3 +224,54 @@ def test_a_marked_part_of_the_scene_is_followed_though_it_keeps_still():
     frames[:, 45:65, 10:40], still = frames[:, 45:65, 10:40] + [20, 30, 70], np.zeros_like(ids)
     still[:, 45:65, 10:40] = 1
     assert agreement(vg.propagate(frames, {0: still[0]}, n_superpixels=100), still) > 0.8
+
+
+def test_each_mask_says_by_itself_what_255_means():
+    frames, ids = squares(5, second_from=3)
+    white = vg.propagate(frames, {0: np.uint8(ids[0] == 1) * 255}, n_superpixels=100)
+    for newcomer in ({"masks": {3: ids[3] == 2}}, {"points": [(3, 50, 98, 1)]}):
+        assert white.correct(**newcomer).ids.tolist() == [1, 255]
+    void = np.where(np.arange(120) > 110, 255, 2 * (ids[3] == 2))
+    assert not white.correct({3: void}).volume()[3, :, 111:].any()
+
+
+@pytest.mark.parametrize("way", ["inner first", "outer first", "outer later", "outer as a mask"])
+def test_an_object_inside_another_keeps_its_prompt(way):
+    frames, ids = squares(3)[0] // 4, np.zeros((3, 72, 120), np.uint8)
+    ids[:, 10:60, 30:90], ids[:, 28:42, 52:68] = 1, 2
+    frames[ids == 1], frames[ids == 2] = (230, 210, 40), (30, 90, 190)
+    graph, outer, inner = (
+        vg.build_graph(frames, 100),
+        (0, 10, 30, 60, 90, 1),
+        (0, 28, 52, 42, 68, 2),
+    )
+    result = {
+        "inner first": lambda: vg.propagate(graph, boxes=[inner, outer]),
+        "outer first": lambda: vg.propagate(graph, boxes=[outer, inner]),
+        "outer later": lambda: vg.propagate(graph, boxes=[inner]).correct(boxes=[outer]),
+        "outer as a mask": lambda: vg.propagate(graph, {0: ids[0] > 0}, boxes=[inner]),
+    }[way]()
+    assert agreement(result, ids) > 0.7
+
+
+def test_a_prompt_that_yields_no_object_is_refused():
+    frames, ids = squares(2)
+    with pytest.raises(vg.InputError, match="object 1 has no superpixel"):
+        vg.propagate(frames, boxes=[(0, 8, 6, 26, 24, i) for i in (1, 2)], n_superpixels=100)
+    with pytest.raises(vg.InputError, match="object 5 has no superpixel"):
+        vg.propagate(frames, points=[(0, 70, 5, 5)], superpixels=ids, background=0)
+
+
+@pytest.mark.parametrize(("key", "cleared"), [(0, 7), (0, 8), (15, 7), (15, 8)])
+def test_a_cleared_frame_at_a_seam_ends_no_object(key, cleared):
+    frames, ids = squares(16)
+    ids[cleared] = 0
+    result = vg.propagate(
+        frames, {key: ids[key], cleared: ids[cleared]}, n_superpixels=100, window=8
+    )
+    assert agreement(result, ids) > 0.8
+
+
+def test_frames_with_no_interval_have_no_seconds():
+    frames, ids = squares(2)
+    assert np.isnan(vg.propagate(frames, {0: ids[0]}, n_superpixels=50).box_table()["time"]).all()

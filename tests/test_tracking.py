@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import arrays
 from matplotlib.figure import Figure
 from PIL import Image
 from scipy import stats
+from skimage import data
 
 import vidgraph as vg
 from vidgraph.algorithms import packing
@@ -299,3 +300,36 @@ def test_the_masks_are_never_replaced(tmp_path):
 def test_bad_masks(masks, message):
     with pytest.raises(vg.InputError, match=message):
         vg.track(np.zeros((3, 8, 9), np.uint8), masks)
+
+
+def test_a_generator_may_reuse_its_buffer(cells, monkeypatch):
+    sample, tracks = cells
+    monkeypatch.setenv("VIDGRAPH_THREADS", "3")
+    buffer = np.empty_like(sample.masks[0])
+    reused = (np.add(mask, 0, out=buffer) for mask in sample.masks)
+    assert np.array_equal(vg.track(sample.frames, reused).volume(), tracks.volume())
+
+
+def test_each_piece_of_a_binary_mask_is_an_instance(caplog):
+    truth = discs([{i: (20 * i, 20 + 2 * t, 6) for i in (1, 2, 3)} for t in range(4)])
+    frames = np.uint8(truth > 0) * 255
+    for masks in (truth > 0, frames):
+        assert np.array_equal(vg.track(frames, masks).volume(), truth)
+    assert "pieces" not in caplog.text
+    assert vg.track(frames, frames // 255).n_segments == 1
+    assert caplog.text.count("the id 1 in 3 pieces") == 1
+
+
+def test_no_track_crosses_a_cut_but_a_blank_frame_is_bridged():
+    cat, cup = (np.array([photo()[100:196, 150:278]] * 3) for photo in (data.chelsea, data.coffee))
+    masks = discs([{1: (40, 40, 12)}] * 7)
+    masks[3] = 0
+    assert vg.track(np.vstack([cat, cup]), masks[masks.any(axis=(1, 2))]).n_segments == 2
+    assert vg.track(np.vstack([cat, 0 * cat[:1], cup]), masks).n_segments == 2
+    assert vg.track(np.vstack([cat, 0 * cat[:1], cat]), masks).n_segments == 1
+
+
+def test_given_flow_crosses_no_cut():
+    frames = np.array([photo()[100:148, 150:214] for photo in (data.chelsea, data.coffee)])
+    graph = vg.build_graph(frames, 20, flow=np.zeros((1, 48, 64, 2)))
+    assert not len(graph.edges_of("temporal"))

@@ -130,7 +130,7 @@ def build_graph(
     motion, voxel_ids = None, None
     if not own_ids and superpixels == "supervoxels":
         small = spread(lambda frame: to_rgb(resize(frame, size), levels), video, "reading")
-        motion = rgb, linked, _, backward = _motion(small, flow_of, _is_array(flow), light)
+        motion = rgb, linked, _, backward = _motion(small, flow_of, light)
         voxel_ids = supervoxels(rgb, backward, linked)
         superpixels_of = sources.superpixel_source(voxel_ids, voxel_ids.shape, n_superpixels)
 
@@ -154,9 +154,7 @@ def build_graph(
 
     done = track(stream(partition, enumerate(video)), "superpixels", len(video))
     as_shot, embeddings, runs, ids = zip(*done, strict=True)
-    rgb, linked, forward, backward = motion or _motion(
-        list(as_shot), flow_of, _is_array(flow), light
-    )
+    rgb, linked, forward, backward = motion or _motion(list(as_shot), flow_of, light)
 
     cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
     options: dict[str, Any] = {name: sources.describe(cue) for name, cue in cues.items()}
@@ -203,13 +201,11 @@ def _is_array(cue: Any) -> bool:
 
 
 def _motion(
-    rgb: list[np.ndarray], flow_of: sources.FlowSource, given: bool, light: np.ndarray | None
+    rgb: list[np.ndarray], flow_of: sources.FlowSource, light: np.ndarray | None
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
     """Return the frames in steady light, which of them are linked, and the flow both ways."""
-    linked = np.ones(len(rgb) - 1, bool)
-    if not given:  # Given flow vouches that each frame follows from the last.
-        linked = linked_frames(rgb)
-        rgb = steady_light(rgb, linked, light)
+    linked = linked_frames(rgb)
+    rgb = steady_light(rgb, linked, light)
     forward, backward = np.empty((2, len(linked), *rgb[0].shape[:2], 2), np.float32)
 
     def estimate(t: int) -> None:

@@ -96,6 +96,8 @@ class Follower:
             nodes, share = scene.frames[t], share_at(t)
             if nodes.start == nodes.stop:
                 continue
+            if t in self._marks and self._marks[t].cleared:
+                continue  # The sweep goes on from the frame before, as after a blank one.
             expected = np.flatnonzero(evidence.enter(t) * share)
             for label, columns in zip(
                 expected, evidence.features(expected) if len(expected) else (), strict=True

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from vidgraph.algorithms import paths
-from vidgraph.algorithms.grouping import best_rows, count_pairs
+from vidgraph.algorithms.grouping import best_rows, count_pairs, count_rows
 from vidgraph.algorithms.potts import minimize_potts
 from vidgraph.graph.runs import decode
 from vidgraph.objects.prompts import UNMARKED, Prompt
@@ -31,6 +31,11 @@ class Marks:
 
     labels: np.ndarray
     allowed: np.ndarray
+
+    @property
+    def cleared(self) -> bool:
+        """Whether the frame may hold no object at all, as after a mask of zeros."""
+        return not self.choices[:, 1:].any()
 
     @property
     def choices(self) -> np.ndarray:
@@ -75,6 +80,7 @@ def _marks_of(scene: Scene, prompts: list[Prompt], ids: np.ndarray) -> Marks:
     n = len(scene.area[scene.frames[t]])
     node_map = graph.paint(np.arange(graph.n_nodes) - scene.frames[t].start, t, fill=-1)
     labels, allowed = np.full(n, UNMARKED), np.ones((n, len(ids)), bool)
+    boxed = np.zeros(len(ids), bool)
     for prompt in prompts:
         said, own = np.full(n, UNMARKED), ids.searchsorted(prompt.ids)
         if prompt.is_image:
@@ -90,15 +96,20 @@ def _marks_of(scene: Scene, prompts: list[Prompt], ids: np.ndarray) -> Marks:
             allowed[:, spoken_for] = (said == UNMARKED)[:, None]
             labels[np.isin(labels, spoken_for)] = UNMARKED
             said[said == 0] = UNMARKED
+            # A box does not say what is in front. Of two objects that claim a node, the smaller is.
+            boxed[own] = prompt.kind == "box"
+            both = np.flatnonzero((said > 0) & (labels > 0))
+            old, new = labels[both], said[both]
+            smaller = count_rows(labels, len(ids))[old] < count_rows(said, len(ids))[new]
+            said[both[smaller & (boxed[old] | boxed[new])]] = UNMARKED
+        # The user may erase an object, but one object may not take another's last node.
+        covered = np.setdiff1d(labels[said > 0], [UNMARKED, 0])
         labels = np.where(said == UNMARKED, labels, said)
-    last = prompts[-1]
-    for prompt in prompts if last.kind == "point" else ():
-        # Two clicks in one superpixel cannot both hold. A later click on the background may.
-        lost = prompt.kind == "point" and not np.isin(ids.searchsorted(prompt.ids), labels).all()
-        if lost and labels[node_map[tuple(prompt.values[:2])]]:
+        if len(lost := np.setdiff1d(np.append(own, covered), labels)):
             raise InputError(
-                f"the point (y, x, id) = {tuple(prompt.values.tolist())} has no superpixel of its "
-                "own; move it, or use more superpixels"
+                f"object {ids[lost[0]]} has no superpixel of its own in source frame "
+                f"{graph.pixels.frame_numbers[t]}: it lies under another prompt, or on pixels "
+                "that the graph leaves out; move it, or use more superpixels"
             )
     return Marks(labels, allowed)
 

@@ -42,7 +42,8 @@ class Masks(Segmentation):
         boxes = [_boxes(runs, self.shape[2]) for runs in self.runs()]
         frame = np.arange(len(boxes)).repeat(list(map(len, boxes)))
         segment, *measures = np.vstack(boxes).T
-        when = {"source_frame": footage.frame_numbers[frame], "time": footage.times[frame]}
+        time = footage.times[frame] if footage.calibration.interval else np.full(len(frame), np.nan)
+        when = {"source_frame": footage.frame_numbers[frame], "time": time}
         where = zip(("top", "left", "bottom", "right", "area"), measures, strict=True)
         return {"segment": segment, "frame": frame, **when, **dict(where)}
 

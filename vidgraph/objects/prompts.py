@@ -53,15 +53,12 @@ def object_ids(prompts: Iterable[Prompt]) -> np.ndarray:
 
 
 def without_void(prompts: list[Prompt]) -> list[Prompt]:
-    """Turn 255 in masks into `UNMARKED`, where it is DAVIS 2017's void and not an object."""
-    named = object_ids(prompt for prompt in prompts if prompt.kind != "mask")
-    if VOID in named or not has_void(object_ids(p for p in prompts if p.kind == "mask")):
-        return prompts
+    """Turn 255 into `UNMARKED` in each mask whose own ids show it to be DAVIS 2017's void."""
 
     def cleared(mask: Prompt) -> Prompt:
         return replace(mask, values=np.where(mask.values == [VOID, 0], UNMARKED, mask.values))
 
-    return [cleared(prompt) if prompt.kind == "mask" else prompt for prompt in prompts]
+    return [cleared(p) if p.kind == "mask" and has_void(p.ids) else p for p in prompts]
 
 
 def read_prompts(

@@ -89,7 +89,7 @@ def propagate(
     source : VideoGraph, Video, path or ndarray
     masks : mapping from frame to (H, W) array of int, or to a file's path
         Object ids, with 0 elsewhere. An id that a mask lacks is left alone, but a mask of zeros
-        clears its frame. 255 is void beside other ids that are all under 32.
+        clears its frame. 255 is void in a mask whose other ids are all under 32.
     scribbles : mapping from frame to (H, W) array of int, or to a file's path
         Strokes of object ids, with 0 for unmarked pixels.
     points : iterable of (frame, y, x, id)
@@ -245,7 +245,8 @@ def _as_marked(
                 continue
             image = decode(prompt.values, size)
             cleared = np.isin(painted, prompt.ids) | (prompt.kind != "mask" or not len(prompt.ids))
-            np.copyto(painted, image, where=(image > 0) | ((image == 0) & cleared))
+            boxed = np.isin(painted, [p.ids[0] for p in own if p.kind == "box"]) & ~cleared
+            np.copyto(painted, image, where=((image > 0) & ~boxed) | ((image == 0) & cleared))
         elif prompt.kind == "point":
             painted[tuple(prompt.values[:2])] = prompt.values[2]
     return encode(painted)

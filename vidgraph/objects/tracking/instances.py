@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from vidgraph.support.parallel import thread_count
-
 # What should change little along a track. Each is a logarithm or a ratio, so it has no unit.
 TRAITS = ("area", "lightness", "contrast", "a", "b", "stretch along y", "stretch along y = x")
 _DARK, _FLAT, _CHROMA = 5.0, 1.0, 30.0  # In Lab units. The first two keep the logarithms calm.
@@ -102,21 +100,24 @@ class Instances:
     def nearest(self, nodes: np.ndarray, step: ArrayLike, shift: ArrayLike, k: int) -> np.ndarray:
         """Pair `nodes` with the `k` instances, `step` frames on, nearest their place + `shift`.
 
-        Returns (earlier, later) rows.
+        Returns (earlier, later) rows, none of which crosses a scene cut.
         """
-        points = np.column_stack(
-            [(self.frame[nodes] + step) * self._frame_distance, self.place[nodes] + shift]
-        )
-        within = self._frame_distance / 2
-        _, found = self._tree.query(points, k, distance_upper_bound=within, workers=thread_count())
+        target, points = self.frame[nodes] + step, self.place[nodes] + shift
+        order = target.argsort(kind="stable")
+        frames, starts = np.unique(target[order], return_index=True)
+        found = np.full((len(nodes), k), -1)
+        for t, rows in zip(frames.tolist(), np.split(order, starts[1:]), strict=False):
+            if t in self._trees:
+                first, tree = self._trees[t]
+                near = tree.query(points[rows], k)[1].reshape(-1, k)
+                found[rows] = np.where(near < tree.n, first + near, -1)
         pairs = np.column_stack([nodes.repeat(k), found.ravel()])
-        return np.sort(pairs[pairs[:, 1] < len(self)], axis=1)
-
-    @property
-    def _frame_distance(self) -> float:
-        """One tree holds all frames, so far apart that a search stays within one."""
-        return 10.0 * sum(self.size)
+        pairs = pairs[pairs[:, 1] >= 0]
+        return np.sort(pairs[np.equal(*self.nodes["shot"][pairs.T])], axis=1)
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(np.column_stack([self.frame * self._frame_distance, self.place]))
+    def _trees(self) -> dict[int, tuple[int, KDTree]]:
+        """The first instance and a search tree, for each frame that has instances."""
+        frames, starts = np.unique(self.frame, return_index=True)
+        trees = map(KDTree, np.split(self.place, starts[1:]))
+        return dict(zip(frames.tolist(), zip(starts.tolist(), trees, strict=True), strict=True))

@@ -1,5 +1,6 @@
 """`track`: from a video and its masks to a graph of instances, and from that to tracks."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sized
 from itertools import compress, zip_longest
@@ -8,8 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
+from skimage.measure import label
 
 from vidgraph.algorithms.edges import components
+from vidgraph.algorithms.grouping import best_rows
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import Footage, footage_of
 from vidgraph.graph.pooling import find_pairs
@@ -27,6 +30,8 @@ from vidgraph.video.masks import as_labels, open_labels
 
 MAX_GAP = 5
 LONGEST_GAP = 50  # A flow and a mask are held for each frame of it.
+_WHITE = 255
+_MANY_PIECES = 3  # A pole parts a person in two.
 
 
 def track(
@@ -47,7 +52,8 @@ def track(
     video : Video, path or ndarray
     masks : (T, H, W) array_like of int, iterable of (H, W) frames, or path
         0 is the background. Every other id in a frame is one instance, in however many pieces;
-        ids need not agree between frames. A path is anything that `read_labels` reads, and may
+        ids need not agree between frames. In a boolean mask, or one of only 0 and 255, each
+        connected piece is an instance. A path is anything that `read_labels` reads, and may
         cover the whole source of which `video` is a part.
     divisions : bool
         Whether an instance may divide in two. Turn it off for people and cars.
@@ -57,7 +63,8 @@ def track(
     Returns
     -------
     Tracks
-        Every instance is in one track, and a track holds at most one a frame.
+        Every instance is in one track, and a track holds at most one a frame. No track crosses a
+        scene cut.
 
     Examples
     --------
@@ -105,6 +112,7 @@ def _mask_frames(
         raise InputError(f"masks are a (T, H, W) array, frames or a path, got {masks!r}")
     if isinstance(frames, Sized) and len(frames) != len(video):
         raise InputError(f"{name}: {len(frames)} masks for the {len(video)} frames of {video.name}")
+    warned = False
     for t, frame in zip_longest(range(len(video)), frames):
         if t is None or frame is None:
             raise InputError(f"{name}: there must be one for each of the {len(video)} frames")
@@ -115,7 +123,28 @@ def _mask_frames(
             )
         if mask.min() < 0:
             raise InputError(f"{name}: frame {t} has the id {mask.min()}; make the background 0")
-        yield mask
+        if np.asarray(frame).dtype == bool or not mask[mask != _WHITE].any():
+            yield label(mask)  # A threshold's output: each connected piece is an instance.
+            continue
+        warned = warned or _warn_of_pieces(mask, f"{name}: frame {t}")
+        yield mask.copy()  # Frames are read ahead, and a generator may reuse its buffer.
+
+
+def _warn_of_pieces(mask: np.ndarray, where: str) -> bool:
+    """Say so if one id lies in several pieces of like size, and return whether it does."""
+    inside = mask != 0
+    piece = label(mask)[inside] - 1
+    area, ids = np.bincount(piece), np.zeros(piece.max() + 1, mask.dtype)
+    ids[piece] = mask[inside]
+    ids, owner = np.unique(ids, return_inverse=True)
+    counts = np.bincount(owner, area > area[best_rows(owner, area)][owner] / 4)
+    if counts.max() < _MANY_PIECES:
+        return False
+    logging.getLogger("vidgraph").warning(
+        f"vidgraph: {where} has the id {ids[counts.argmax()]} in {counts.max():.0f} pieces, which "
+        "count as one instance; if each is its own, pass boolean masks, or masks of 0 and 255"
+    )
+    return True
 
 
 def _instance_graph(found: Instances, linking: Linking, footage: Footage) -> VideoGraph:
@@ -127,7 +156,7 @@ def _instance_graph(found: Instances, linking: Linking, footage: Footage) -> Vid
     graph = VideoGraph(found.frame, np.vstack([found.touching[:, :2], pairs]))
     when = {"source_frame": footage.frame_numbers[found.frame], "time": footage.times[found.frame]}
     for name, values in (when | found.nodes).items():
-        if name != "frame":
+        if name not in ("frame", "shot"):
             graph.set_node_values(name, values)
     graph.set_edge_values("length", found.touching[:, 2], role="other", kind="spatial")
     graph.set_edge_values("overlap", found.overlap(*pairs.T), role="affinity", kind="temporal")

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from vidgraph.algorithms.grouping import count_pairs, count_rows, mean_rows, run_lengths
+from vidgraph.cues.cuts import is_scene_cut
 from vidgraph.cues.flow import estimate_flow, warp
 from vidgraph.cues.superpixels import borders
 from vidgraph.graph.runs import encode, pack
@@ -35,6 +36,8 @@ class _Frame:
     borders: np.ndarray  # (n_pairs, 3) instances that touch, and the length of their border
     probes: np.ndarray  # (n_probes, 2) pixels, as (y, x)
     backward: np.ndarray  # The flow to the frame before.
+    rgb: np.ndarray
+    after_cut: bool
 
 
 def measure_instances(
@@ -56,16 +59,25 @@ def measure_instances(
     recent: deque[tuple[int, _Frame]] = deque(maxlen=reach + 1)  # (first node, frame), newest first
     columns, runs, carried, touching = [], [], [], []
     pairs, shared = [np.empty((0, 2), np.int32)], [np.empty(0)]
+    shots: list[int] = []
     first = 0
     for t, frame in enumerate(track(stream(measure, jobs), "measuring", len(video))):
+        shot = shots[-1] if t else 0
+        if frame.after_cut:
+            # After a flash or a blank frame the same view returns, and its shot goes on.
+            before = zip(recent, reversed(shots), strict=False)
+            shot = next((s for (_, old), s in before if not is_scene_cut(old.rgb, frame.rgb)), t)
+        shots.append(shot)
         recent.appendleft((first, frame))
         area = frame.nodes["area"]
         carried.append(np.zeros((len(area), reach, 2), np.float32))
         for step, (moved, earlier, later, share) in enumerate(_follow_back(recent)):
             carried[-1][:, step] = moved
-            pairs.append(np.column_stack([earlier, later + first]))
-            shared.append(share * area[later])
-        columns.append({"frame": np.full(len(area), t), **frame.nodes})
+            if shots[t - 1 - step] == shot:
+                pairs.append(np.column_stack([earlier, later + first]))
+                shared.append(share * area[later])
+        when = {"frame": np.full(len(area), t), "shot": np.full(len(area), shot)}
+        columns.append(when | frame.nodes)
         touching.append(frame.borders + [first, first, 0])
         rows = encode(frame.node_map)
         rows[rows[:, 0] >= 0, 0] += first
@@ -124,10 +136,11 @@ def _measure_frame(
     *_, pairs, border = borders(node_map, n)
     touching = np.column_stack([pairs, count_rows(border, len(pairs))])
     backward = np.zeros((*mask.shape, 2), np.float32)
-    if before is not None:
+    after_cut = before is not None and is_scene_cut(before, rgb)
+    if before is not None and not after_cut:
         flow = _steadied_flow if n >= _CROWD else estimate_flow
         backward = flow(to_grey(rgb), to_grey(before))
-    return _Frame(node_map, nodes, touching, probes, backward)
+    return _Frame(node_map, nodes, touching, probes, backward, rgb, after_cut)
 
 
 def _follow_back(recent: deque[tuple[int, _Frame]]) -> Iterator[tuple[np.ndarray, ...]]:
