@@ -152,7 +152,7 @@ def test_links_pipes_and_private_files(tmp_path):
     (tmp_path / "frames").mkdir()
     (frame := tmp_path / "elsewhere.png").write_text("a frame")
     (tmp_path / "frames/0.png").symlink_to(frame)
-    with pytest.raises(vg.InputError, match="a file of the input folder"):
+    with pytest.raises(vg.InputError, match="a file of the input"):
         files.write_text(frame, "", tmp_path / "frames")
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(vg.InputError, match="not a file"):
@@ -160,3 +160,10 @@ def test_links_pipes_and_private_files(tmp_path):
     frame.chmod(0o600)
     files.write_text(frame, "new")
     assert (frame.read_text(), stat.S_IMODE(frame.stat().st_mode)) == ("new", 0o600)
+
+
+@pytest.mark.parametrize("names", [("a.csv", "a.csv"), ("out/", "x/../out"), ("a.npz", "A.npz")])
+def test_two_outputs_of_one_name_are_refused(tmp_path, clip_file, cli, names):
+    outputs = [part for name in names for part in ("-o", f"{tmp_path}/{name}")]
+    assert "two outputs have this name" in cli("segment", clip_file, *outputs)[2][0]
+    assert list(tmp_path.iterdir()) == [clip_file]

@@ -65,3 +65,5 @@ from .video.sample import sample_clip as sample_clip
 from .video.sample import sample_truth as sample_truth
 from .viz.explorer import write_explorer as write_explorer
 from .viz.player import play as play
+
+__version__: str

@@ -2,11 +2,12 @@
 
 import click
 
+from vidgraph import __version__
 from vidgraph.cli import batches, exploring, objects, scoring, segmenting, tracking
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="vidgraph")
+@click.version_option(__version__)
 @click.pass_context
 def vidgraph(context: click.Context) -> None:
     """Unsupervised video segmentation on a superpixel graph.

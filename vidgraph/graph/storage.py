@@ -3,18 +3,19 @@
 import json
 import os
 from dataclasses import fields
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
 import h5py
 import numpy as np
 
+from vidgraph import __version__
 from vidgraph.graph.attributes import EdgeSet
 from vidgraph.graph.footage import Footage
 from vidgraph.graph.hdf5 import new_hdf5, read_array, read_note, write_array, write_notes
 from vidgraph.graph.pixels import Pixels
 from vidgraph.graph.runs import checked_runs
+from vidgraph.graph.seals import EDITED, labels_are_sealed, labels_have_volumes
 from vidgraph.graph.structure import Graph, Structure
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, reading
@@ -39,7 +40,7 @@ def save(graph: Structure, path: PathLike) -> None:
 
 def write_graph(group: h5py.Group, graph: Structure) -> None:
     """Write a graph into an open group."""
-    write_notes(group, format=FORMAT, format_version=FORMAT_VERSION, version=version("vidgraph"))
+    write_notes(group, format=FORMAT, format_version=FORMAT_VERSION, version=__version__)
     # Names are stored beside numbered entries, since HDF5 reads a slash in a key as a path.
     nodes = group.create_group("nodes")
     for i, (name, values) in enumerate(graph.node_attributes.items()):
@@ -97,9 +98,14 @@ def load(cls: type[Graph], path: PathLike) -> Graph:
                 "upgrade vidgraph"
             )
         try:
-            return read_graph(cls, group)
+            graph = read_graph(cls, group)
         except InputError as error:
             raise InputError(f"{path}: the graph file is damaged: {error}") from error
+        if "region_graph" in file and "labels" in file and not labels_are_sealed(file):
+            ids, volumes = map(graph.node_values, ("segment", "volume"))
+            if not labels_have_volumes(file, ids, volumes):
+                raise InputError(f"{path}: {EDITED}")
+    return graph
 
 
 def _entries(group: h5py.Group) -> list[Any]:

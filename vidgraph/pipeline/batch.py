@@ -5,19 +5,19 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from vidgraph import __version__
 from vidgraph.pipeline.jobs import segment_to_files
 from vidgraph.results.outputs import WRITERS, check_result_paths
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.streaming.checkpoints import file_stamp
 from vidgraph.streaming.long_video import job_identity
 from vidgraph.support.checks import check_choice, check_count
+from vidgraph.support.digests import file_stamp, value_digest
 from vidgraph.support.errors import InputError, import_extra
 from vidgraph.support.files import (
     RECEIPTS,
@@ -25,6 +25,7 @@ from vidgraph.support.files import (
     atomic,
     check_fixed_names,
     earlier_note,
+    files_of,
     fixed_names,
     reading,
 )
@@ -101,11 +102,11 @@ def segment_folder(
         clips = [path for path in entries if _is_clip(path) and path.resolve() != target.resolve()]
     if not clips:
         raise InputError(f"{folder}: the folder holds no clips")
-    rows, todo = {}, []
+    rows, todo, method_digest = {}, [], value_digest(job.segmenter)
     for clip in clips:
         # The whole name is kept, so that a.mp4 and a.avi cannot collide.
         result = target / f"{clip.name}.{'masks' if format == 'png' else format}"
-        task = _Task(clip, result, job, reading_options or {})
+        task = _Task(clip, result, job, reading_options or {}, method_digest)
         rows[clip] = {"input": clip.name, "status": "skipped", "output": result.name}
         if task.has_own_cues or not task.is_done():
             todo.append(task)
@@ -143,6 +144,7 @@ class _Task:
     result: Path
     job: Job
     reading_options: dict[str, Any]
+    method_digest: str  # It is taken once, since sending an object may reorder what it holds.
 
     @property
     def has_own_cues(self) -> bool:
@@ -153,12 +155,12 @@ class _Task:
         """Return text that changes with the input or the parameters."""
         job = self.job
         if self.has_own_cues:
-            return repr(job_identity(job, read_video(self.clip, **self.reading_options)))
-        settings = version("vidgraph"), job.describe(), job.graph_options, job.cut
-        return repr((*settings, self.reading_options, file_stamp(self.clip)))
+            return job_identity(job, read_video(self.clip, **self.reading_options))
+        settings = __version__, self.method_digest, job.graph_options, job.cut
+        return repr((*settings, self.reading_options, file_stamp(files_of(self.clip))))
 
     def is_done(self) -> bool:
-        with suppress(OSError):  # The worker will report a clip that cannot be read.
+        with suppress(OSError, InputError):  # The worker will report a clip that cannot be read.
             return earlier_note(self.result) == self.stamp()
         return False
 

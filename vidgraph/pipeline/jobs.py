@@ -73,7 +73,7 @@ def cut_to_files(
     check_result_paths(outputs, video_path, *source_paths(footage))
     video = None if video_path is None else reopen_video(video_path, footage)
     if video is None and ".mp4" in map(suffix_of, outputs):
-        video = find_video(footage)
+        video = find_video(result)
         if video is None and not isinstance(footage, Pixels):
             logging.getLogger("vidgraph").warning(
                 f"vidgraph: {source}: its video was not found, so the overlay is on grey; "

@@ -1,7 +1,7 @@
 """Plain data in HDF5 without pickle: its structure as JSON, and its arrays beside that."""
 
 import dataclasses
-import importlib
+import inspect
 import json
 import logging
 from collections.abc import Mapping
@@ -12,23 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from vidgraph.graph.hdf5 import read_array, write_array
-
-
-def class_name(kind: type) -> str:
-    """Return the text from which `own_class` finds a class."""
-    return f"{kind.__module__}:{kind.__qualname__}"
-
-
-def own_class(name: str) -> type | None:
-    """Return a class of vidgraph's, or None. A file can make us import nothing else."""
-    module, _, attribute = name.partition(":")
-    if not module.startswith("vidgraph.") or "__" in module:
-        return None
-    try:
-        kind = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError):
-        return None
-    return kind if isinstance(kind, type) and class_name(kind) == name else None
+from vidgraph.results.kinds import stored_class, stored_name
 
 
 def write_data(group: h5py.Group, entries: Mapping[Any, Any]) -> None:
@@ -68,7 +52,7 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if sparse.issparse(value):
         matrix = value.tocoo()
         return {"sparse": _encode((matrix.data, matrix.coords, matrix.shape), arrays)}
-    if own_class(name := class_name(type(value))) and (fields := _fields(type(value))):
+    if (name := stored_name(type(value))) and (fields := _fields(type(value))):
         return {"record": [name, _encode({key: getattr(value, key) for key in fields}, arrays)]}
     if isinstance(value, Mapping):
         return {"dict": [[_encode(part, arrays) for part in item] for item in value.items()]}
@@ -85,6 +69,14 @@ def _fields(kind: type) -> list[str]:
     return list(getattr(kind, "_fields", ()))
 
 
+def _takes(kind: type, fields: dict[str, Any]) -> bool:
+    try:
+        inspect.signature(kind).bind(**fields)
+    except TypeError:
+        return False
+    return bool(_fields(kind))
+
+
 def _decode(stored: Any, group: h5py.Group) -> Any:
     if not isinstance(stored, dict):
         return stored
@@ -97,9 +89,9 @@ def _decode(stored: Any, group: h5py.Group) -> Any:
         values, coordinates, shape = _decode(content, group)
         return sparse.csr_array((values, coordinates), shape)
     if tag == "record":
-        kind, fields = own_class(content[0]), _decode(content[1], group)
+        kind, fields = stored_class(content[0]), _decode(content[1], group)
         # A record whose class has since changed still gives its values.
-        return kind(**fields) if kind and set(_fields(kind)) == set(fields) else fields
+        return kind(**fields) if kind and _takes(kind, fields) else fields
     if tag == "dict":
         return {_decode(key, group): _decode(value, group) for key, value in content}
     return {"list": list, "tuple": tuple, "set": set}[tag](_decode(each, group) for each in content)

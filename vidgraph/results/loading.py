@@ -1,4 +1,4 @@
-"""Results read back from the files of `storage`, and from those of format 1."""
+"""Results read back from the files of `storage`, and from those of earlier formats."""
 
 import json
 import logging
@@ -16,16 +16,17 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import Footage
 from vidgraph.graph.hdf5 import read_array, read_note
 from vidgraph.graph.runs import encode, pack
+from vidgraph.graph.seals import EDITED, check_contents, labels_are_sealed, labels_have_volumes
 from vidgraph.graph.storage import read_footage, read_graph
 from vidgraph.results import summaries
-from vidgraph.results.details import own_class, read_data
+from vidgraph.results.details import read_data
+from vidgraph.results.kinds import stored_class
 from vidgraph.results.leaves import DrawnLeaves, Excerpt, JoinedLeaves, Leaves
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.results.storage import FORMAT_VERSION
 from vidgraph.results.stored_leaves import StoredLeaves, read_runs
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, reading
-from vidgraph.video.label_files import open_label_file
+from vidgraph.video.label_files import RESULT_FORMAT_VERSION, open_label_file
 
 FindMethod = Callable[[str], Callable[..., Any] | None]
 
@@ -37,17 +38,34 @@ def read_file(path: PathLike, find_method: FindMethod) -> Segmentation:
     with reading(path, "a vidgraph result"), h5py.File(path) as file:
         if "nodes" in file:
             raise InputError(f"{path}: it holds a graph, not a result; use load_graph")
-        if file.attrs.get("format_version", 1) > FORMAT_VERSION:
+        if file.attrs.get("format_version", 1) > RESULT_FORMAT_VERSION:
             raise InputError(f"{path}: a newer vidgraph wrote this file; upgrade vidgraph")
         if "result" not in file and "record" not in file.attrs:
             raise InputError(f"{path}: not a vidgraph result; read_labels reads plain labels")
         try:
-            if "format_version" not in file.attrs:
-                return _read_format_1(file)
-            return _read_result(file["result"], find_method)
+            if "format_version" in file.attrs or "result" in file:
+                check_contents(file)
+                result = _read_result(file["result"], find_method)
+                agrees = _paints_its_labels(result, file)
+            else:
+                result = _read_format_1(file)
+                agrees = not result.n_segments or labels_have_volumes(
+                    file, result.ids, result.segment_table()["volume"]
+                )
         except InputError as error:
             reason = str(error).removeprefix(f"{path}: ").removeprefix("the file is damaged: ")
             raise InputError(f"{path}: the result file is damaged: {reason}") from error
+    if not agrees:
+        raise InputError(f"{path}: {EDITED}")
+    return result
+
+
+def _paints_its_labels(result: Segmentation, file: h5py.File) -> bool:
+    """Say whether ``labels``, which other programs read and may edit, still show the result."""
+    if not result.leaves.has_footage or labels_are_sealed(file):
+        return True
+    stored = file["labels"]
+    return stored.shape == result.shape and all(map(np.array_equal, stored, result.frames()))
 
 
 def _read_result(group: h5py.Group, find_method: FindMethod) -> Segmentation:
@@ -60,7 +78,7 @@ def _read_result(group: h5py.Group, find_method: FindMethod) -> Segmentation:
             footage = read_footage(group["drawn/footage"], Footage)
             leaves = DrawnLeaves(leaves, footage, read_runs(group["drawn"]))
     labels, tree, recut = read_array(group["labels"]), None, None
-    if "merges" in group:
+    if "merges" in group or "heights" in group:
         tree = MergeTree(len(labels), read_array(group["merges"]), read_array(group["heights"]))
     if "recut" in group and (levels := read_data(group["recut"]).get("levels")):
         name, parameters = levels
@@ -69,8 +87,10 @@ def _read_result(group: h5py.Group, find_method: FindMethod) -> Segmentation:
         else:
             message = "vidgraph: the method %r is not registered here, so its result has one level"
             logging.getLogger("vidgraph").warning(message, name)
-    kind = own_class(read_note(group, "kind"))
-    result = (kind if kind and issubclass(kind, Segmentation) else Segmentation)(
+    kind = stored_class(read_note(group, "kind"))
+    if not (kind and issubclass(kind, Segmentation)):
+        raise InputError(f"no kind of result is named {read_note(group, 'kind')!r}")
+    result = kind(
         leaves,
         labels,
         background=0 if read_note(group, "own_ids") else None,

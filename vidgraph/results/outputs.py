@@ -3,12 +3,12 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from vidgraph import __version__
 from vidgraph.graph.footage import Footage
 from vidgraph.graph.pixels import Pixels
 from vidgraph.graph.storage import holds_result, is_graph_file
@@ -17,9 +17,17 @@ from vidgraph.results.labelling import Labelling
 from vidgraph.results.positions import checked_source
 from vidgraph.results.youtube_vis import write_json
 from vidgraph.support.errors import InputError, VidgraphError
-from vidgraph.support.files import PathLike, atomic, check_output, check_whole_folder
+from vidgraph.support.files import (
+    PathLike,
+    atomic,
+    check_output,
+    check_separate,
+    check_whole_folder,
+)
 from vidgraph.video.clip import Video, VideoLike, read_video
 from vidgraph.video.label_files import LABELS_FORMAT_VERSION
+
+_COLOR_TOLERANCE = 0.05  # The stored means are those of whole superpixels, at the working size.
 
 WRITERS: dict[str, Callable[[Path, writers.Output], None]] = {
     ".npz": writers.write_npz,
@@ -49,8 +57,7 @@ def check_result_paths(paths: Sequence[PathLike], *inputs: PathLike | None) -> N
                 f"{path}: unknown format; end the name in {known}, or in / for PNG masks"
             )
         (check_output if suffix_of(path) else check_whole_folder)(path, *inputs)
-        if any(Path(other).resolve() in Path(path).resolve().parents for other in paths):
-            raise InputError(f"{path}: it lies inside another output; write it beside that")
+    check_separate(paths)
 
 
 def record_of(result: Labelling) -> dict[str, Any]:
@@ -58,7 +65,7 @@ def record_of(result: Labelling) -> dict[str, Any]:
     record = {
         "format": "vidgraph-labels",
         "format_version": LABELS_FORMAT_VERSION,
-        "version": version("vidgraph"),
+        "version": __version__,
         "method": result.method,
         "n_segments": result.n_segments,
     }
@@ -91,13 +98,30 @@ def source_paths(footage: Footage) -> list[Path]:
     return [footage.path, *(folder / name for folder in (footage.path.parent, Path()) if name)]
 
 
-def find_video(footage: Footage) -> Video | None:
-    """Open the first of `source_paths` that has the frames of `footage`, if any does."""
+def find_video(result: Labelling) -> Video | None:
+    """Open the first of `source_paths` that is the result's video, and not just of its name."""
+    footage = result.leaves.footage
+    wanted = json.loads(footage.origin).get("fingerprint")
     for path in source_paths(footage):
         with suppress(VidgraphError):
             if not is_graph_file(path):
-                return reopen_video(path, footage)
+                video = reopen_video(path, footage)
+                if video.source.fingerprint == wanted if wanted else _has_its_colors(video, result):
+                    return video
     return None
+
+
+def _has_its_colors(video: Video, result: Labelling) -> bool:
+    """Say whether the segments' stored mean values are this video's. Format 2 tells no more."""
+    stored, rows = result.segment_table(), result.position_table(video)
+    names = [name for name in rows if name.startswith("channels")]
+    if not names or not set(names) <= set(stored):
+        return False
+    segment = result.ids.searchsorted(rows["segment"])
+    measured = [np.bincount(segment, rows[name] * rows["area"]) for name in names]
+    expected = [stored[name] * stored["volume"] for name in names]
+    error = np.abs(np.subtract(measured, expected)).sum()
+    return bool(error <= _COLOR_TOLERANCE * np.abs(expected).sum())
 
 
 def reopen_video(path: PathLike, footage: Footage) -> Video:
@@ -146,7 +170,7 @@ def write_result(result: Labelling, path: PathLike, video: VideoLike | None = No
     ]
     check_result_paths([path], *inputs)
     if source is None and suffix_of(path) == ".mp4" and not isinstance(footage, Pixels):
-        source = find_video(footage)
+        source = find_video(result)
     with atomic(path, *inputs) as scratch:
         WRITERS[suffix_of(path)](scratch, writers.Output(result, record_of(result), source))
 

@@ -13,14 +13,15 @@ import numpy as np
 
 from vidgraph.graph.hdf5 import write_array, write_notes
 from vidgraph.graph.runs import decode
+from vidgraph.graph.seals import seal
 from vidgraph.graph.storage import write_footage, write_graph
-from vidgraph.results.details import class_name, own_class, write_data
+from vidgraph.results.details import write_data
+from vidgraph.results.kinds import stored_name
 from vidgraph.results.labelling import Labelling
 from vidgraph.results.leaves import DrawnLeaves, GraphLeaves
 from vidgraph.results.stored_leaves import write_leaves, write_runs
 from vidgraph.support.parallel import stream, track
-
-FORMAT_VERSION = 2
+from vidgraph.video.label_files import RESULT_FORMAT_VERSION
 
 
 def label_type(result: Labelling) -> type:
@@ -32,14 +33,17 @@ def write_file(
     file: h5py.File, result: Labelling, record: dict[str, Any], with_pixels: bool
 ) -> None:
     """Write a result into an open file; `with_pixels` adds a built graph, frames and all."""
-    file.attrs.update(record=json.dumps(record), format_version=FORMAT_VERSION)
+    file.attrs.update(record=json.dumps(record), format_version=RESULT_FORMAT_VERSION)
     if result.leaves.has_footage:
         _write_labels(file, result)
     if result.n_segments:
         write_graph(file.create_group("region_graph"), result.region_graph())
         for name, column in result.segment_table().items():
-            write_array(file.require_group("segments"), name, column)
+            # HDF5 reads a slash or a lone dot as a path, so these are escaped as in a URL.
+            key = "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
+            write_notes(write_array(file.require_group("segments"), key, column), name=name)
     _write_result(file.create_group("result"), result, with_pixels)
+    seal(file)
 
 
 def _write_labels(file: h5py.File, result: Labelling) -> None:
@@ -75,7 +79,7 @@ def _write_result(group: h5py.Group, result: Labelling, with_pixels: bool) -> No
         write_array(group, "heights", result.tree.heights, compress=True)
     write_data(group.create_group("details"), result.details)
     # A class of the user's own comes back as the nearest one of ours.
-    kind = next(name for name in map(class_name, type(result).__mro__) if own_class(name))
+    kind = next(filter(None, map(stored_name, type(result).__mro__)))
     write_notes(group, kind=kind, method=result.method, own_ids=int(result.background == 0))
 
 

@@ -1,7 +1,5 @@
 """Finished windows on disk. Together they are the leaves of the whole video."""
 
-import hashlib
-import json
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,12 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
 
 from vidgraph.algorithms.regions import Regions
 from vidgraph.graph.footage import Footage
 from vidgraph.graph.runs import pack, unpack
 from vidgraph.results.leaves import Leaves
+from vidgraph.support.digests import value_digest
+from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, reading
 from vidgraph.support.parallel import spread
 
@@ -48,14 +49,33 @@ class Window:
 
 
 class Checkpoints:
-    """The windows of one job, in the folder ``OUTPUT.parts``, which other jobs may share."""
+    """The windows of one job, in the folder ``OUTPUT.parts``, which other jobs may share.
+
+    Use it in a ``with`` block, which keeps a second run of the same job away from these files.
+    """
 
     def __init__(self, output: PathLike, job: Any) -> None:
-        """`job` is anything, in JSON's types, that tells this job from every other."""
+        """`job` is anything whose value tells this job from every other."""
         path = Path(output).absolute()
-        self._folder = path.with_name(f"{path.name}.parts")
-        key = hashlib.sha256(json.dumps(job, default=str).encode()).hexdigest()[:16]
-        self._prefix = f"vidgraph-{key}-"
+        self._output, self._folder = output, path.with_name(f"{path.name}.parts")
+        self._prefix = f"vidgraph-{value_digest(job)[:16]}-"
+        # The system frees this lock when its process ends, so a killed run blocks no other.
+        self._lock = filelock.FileLock(self._folder / f"{self._prefix}lock", blocking=False)
+
+    def __enter__(self) -> "Checkpoints":
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"{self._output}: the same job is at work on it in another run; wait for that"
+            ) from None
+        return self
+
+    def __exit__(self, *raised: Any) -> None:
+        self._lock.release()
+        with suppress(OSError):  # The folder stays while it holds any job's windows.
+            Path(self._lock.lock_file).unlink(missing_ok=True)
+            self._folder.rmdir()
 
     def _path(self, i: int) -> Path:
         return self._folder / f"{self._prefix}{i:06d}.npz"
@@ -103,8 +123,6 @@ class Checkpoints:
             path.unlink(missing_ok=True)
         for path in list(self._folder.glob(f".vidgraph-*/{self._prefix}*")):
             shutil.rmtree(path.parent, ignore_errors=True)
-        with suppress(OSError):  # It is not empty.
-            self._folder.rmdir()
 
 
 class CheckpointLeaves(Leaves):
@@ -131,14 +149,3 @@ class CheckpointLeaves(Leaves):
 
     def sums(self) -> Iterator[Regions]:
         return (self._checkpoints.regions(i, "summary") for i in range(len(self._starts)))
-
-
-def file_stamp(path: Path) -> str:
-    """Return text that changes when a file, or a file in a folder, does."""
-    files = (
-        sorted(p for p in path.iterdir() if p.is_file() and p.name[0] != ".")
-        if path.is_dir()
-        else [path]
-    )
-    stats = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return hashlib.sha256(json.dumps(stats).encode()).hexdigest()

@@ -1,17 +1,16 @@
 """Video of any length: fine regions window by window, then one hierarchy over them all."""
 
 import hashlib
-import json
 import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from vidgraph import __version__
 from vidgraph.algorithms.agglomeration import Score
 from vidgraph.builder import WORKING_PIXELS, build_graph, working_size
 from vidgraph.cues.light import corrections
@@ -23,13 +22,14 @@ from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.streaming.checkpoints import CheckpointLeaves, Checkpoints, file_stamp
+from vidgraph.streaming.checkpoints import CheckpointLeaves, Checkpoints
 from vidgraph.streaming.fine_regions import Place, merges_regions, reduce_window, wanted_count
 from vidgraph.streaming.hierarchy import default_count, whole_tree
 from vidgraph.streaming.windows import read_windows, window_spans
 from vidgraph.support.checks import check_count
+from vidgraph.support.digests import file_stamp, value_digest
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike
+from vidgraph.support.files import PathLike, files_of
 from vidgraph.support.parallel import progress
 from vidgraph.video.clip import Video, VideoLike, read_video
 
@@ -127,11 +127,22 @@ def run_in_windows(
     overlap = min(OVERLAP, window // 2) if overlap is None else overlap
     check_count("overlap", overlap, 1, window // 2)
 
-    spans = window_spans(len(video), window, overlap)
+    settings = {"window": int(window), "overlap": int(overlap)}
+    with Checkpoints(outputs[0], [settings, job_identity(job, video)]) as checkpoints:
+        return _run_and_write(job, video, outputs, settings, checkpoints)
+
+
+def _run_and_write(
+    job: Job,
+    video: Video,
+    outputs: Sequence[PathLike],
+    settings: dict[str, int],
+    checkpoints: Checkpoints,
+) -> LongResult:
+    overlap = settings["overlap"]
+    spans = window_spans(len(video), settings["window"], overlap)
     # A seam lies in the middle of the shared frames.
     starts = [0, *(span.start + (overlap + 1) // 2 for span in spans[1:])]
-    settings = {"window": int(window), "overlap": int(overlap)}
-    checkpoints = Checkpoints(outputs[0], [settings, job_identity(job, video)])
     # The last window is always run, since the score and the options come from a graph.
     n_resumed = next((i for i in range(len(spans) - 1) if i not in checkpoints), len(spans) - 1)
     for i, frames in enumerate(read_windows(video, spans[n_resumed:]), n_resumed):
@@ -198,14 +209,14 @@ def note_missed_count(result: Segmentation, count: int | None) -> None:
         )
 
 
-def job_identity(job: Job, video: Video) -> list[Any]:
-    """Describe a job, so that checkpoints of another input or other parameters are never used."""
+def job_identity(job: Job, video: Video) -> str:
+    """Hash a job, so that checkpoints of another input or other parameters are never used."""
     digest = hashlib.sha256()
     if video.source.path is None:
         for frame in video:
             digest.update(frame.tobytes())
     else:
-        digest.update(file_stamp(video.source.path).encode())
+        digest.update(file_stamp(files_of(video.source.path)).encode())
     options = dict(job.graph_options)
     if own := [name for name, cue in options.items() if callable(cue)]:
         # A function has no lasting name, and its weights may change. Know it by what it makes.
@@ -215,5 +226,5 @@ def job_identity(job: Job, video: Video) -> list[Any]:
         for array in (pixels.node_map, pixels.contours, pixels.forward):
             digest.update(array.tobytes())
         options |= dict.fromkeys(own, "callable")
-    source = [repr(video.frame_numbers), video.size, json.dumps(video.origin), digest.hexdigest()]
-    return [_CHECKPOINT_FORMAT, version("vidgraph"), job.describe(), job.cut, options, source]
+    source = [video.frame_numbers, video.size, video.origin, digest.hexdigest()]
+    return value_digest([_CHECKPOINT_FORMAT, __version__, job.segmenter, job.cut, options, source])

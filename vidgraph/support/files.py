@@ -8,13 +8,14 @@ There are three kinds of output.
 - A file whose name we choose replaces only the very bytes that an earlier run wrote: `fixed_names`.
 """
 
+import glob
 import hashlib
 import io
 import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,44 @@ _unfinished: set[Path] = set()
 _fixed: dict[Path, str] = {}
 
 
+def is_pattern(path: PathLike) -> bool:
+    """Say whether a path, such as ``masks/t*.png``, is a pattern. A file of that name wins."""
+    return any(wildcard in str(path) for wildcard in "*?[") and not os.path.lexists(path)
+
+
+def is_collection(path: PathLike) -> bool:
+    """Say whether a path stands for many files, as a folder or a pattern does."""
+    return os.path.isdir(path) or is_pattern(path)
+
+
+def files_of(path: PathLike) -> list[Path]:
+    """Return the files of a folder or a pattern, less hidden ones, or else the one file."""
+    if not is_collection(path):
+        return [Path(path)]
+    if os.path.isdir(path):
+        with reading(path, "a folder"):
+            entries = list(Path(path).iterdir())
+    else:
+        folder, pattern = _split_pattern(Path(path))
+        entries = [folder / match for match in glob.glob(pattern, root_dir=folder)]
+    return sorted(entry for entry in entries if entry.name[0] != "." and not entry.is_dir())
+
+
+def _split_pattern(path: Path) -> tuple[Path, str]:
+    """Return the folder that exists, whose own name may hold brackets, and the pattern in it."""
+    folder = next(parent for parent in path.parents if parent.is_dir())
+    return folder, str(path.relative_to(folder))
+
+
+def _would_be_listed(path: Path, source: Path) -> bool:
+    """Say whether a new file at `path` would be among the `files_of` a folder or a pattern."""
+    if not is_pattern(source):
+        return _same(path.parent, source)
+    folder, pattern = _split_pattern(source)
+    depth = len(Path(pattern).parts)
+    return path.match(pattern) and _same(path.resolve().parents[:depth][-1], folder)
+
+
 def check_output(path: PathLike, *inputs: PathLike | None, folder: bool = False) -> None:
     """Refuse an output that cannot be written, or that would change one of `inputs`."""
     path = Path(path)
@@ -39,10 +78,10 @@ def check_output(path: PathLike, *inputs: PathLike | None, folder: bool = False)
         if _same(path, source):
             raise InputError(f"{path}: the output is also the input; choose another name")
         # The folder's entries may be links to files elsewhere.
-        if path.is_file() and source.is_dir() and any(_same(path, f) for f in source.iterdir()):
-            raise InputError(f"{path}: it would replace a file of the input folder")
-        if _same(path.parent, source) and path.suffix.lower() in _FRAME_SUFFIXES:
-            raise InputError(f"{path}: it would be read as a frame of the input folder")
+        if path.is_file() and any(_same(path, file) for file in files_of(source)):
+            raise InputError(f"{path}: it would replace a file of the input {source.name}")
+        if path.suffix.lower() in _FRAME_SUFFIXES and _would_be_listed(path, source):
+            raise InputError(f"{path}: it would be read as a frame of the input {source.name}")
     if path.exists() and not (path.is_dir() if folder else path.is_file()):
         raise InputError(f"{path}: it exists, and is not a {'folder' if folder else 'file'}")
     if path.exists() and not os.access(path, os.W_OK):
@@ -62,7 +101,8 @@ def check_whole_folder(path: PathLike, *inputs: PathLike | None) -> None:
     if not folder.is_dir():
         return
     for source in filter(None, inputs):
-        if any(_same(folder, parent) for parent in Path(source).resolve().parents):
+        places = files_of(source) if is_pattern(source) else [Path(source)]
+        if any(_same(folder, up) for up in {up for at in places for up in at.resolve().parents}):
             raise InputError(f"{path}: the folder holds the input {source}; name a new one")
     ours = {MANIFEST, *_LITTER}
     if (folder / MANIFEST).exists():
@@ -72,6 +112,16 @@ def check_whole_folder(path: PathLike, *inputs: PathLike | None) -> None:
         raise InputError(
             f"{path}: the folder holds other files, such as {min(others)}; name a new one"
         )
+
+
+def check_separate(paths: Sequence[PathLike]) -> None:
+    """Refuse outputs of which one would replace another, also where case is ignored."""
+    places = [Path(str(Path(path).resolve()).casefold()) for path in paths]
+    for path, place in zip(paths, places, strict=True):
+        if places.count(place) > 1:
+            raise InputError(f"{path}: two outputs have this name; give each its own")
+        if not set(places).isdisjoint(place.parents):
+            raise InputError(f"{path}: it lies inside another output; write it beside that")
 
 
 def check_fixed_names(folder: PathLike, names: Iterable[str], *inputs: PathLike | None) -> None:

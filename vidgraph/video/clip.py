@@ -11,8 +11,9 @@ import numpy as np
 
 from vidgraph.support import limits
 from vidgraph.support.checks import check_count, check_number
+from vidgraph.support.digests import content_sample
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, reading
+from vidgraph.support.files import PathLike, is_collection, reading
 from vidgraph.video import images, pixels
 from vidgraph.video.calibration import Calibration
 from vidgraph.video.movies import MovieSource
@@ -94,8 +95,9 @@ class Video:
 
     @property
     def origin(self) -> dict[str, Any]:
-        """The source's file name, and the axes, channels and plane taken from it."""
-        return {"source": Path(self.name).name, **self.source.layout}
+        """The source's file name and fingerprint, and the axes, channels and plane taken."""
+        known = {"fingerprint": self.source.fingerprint} if self.source.fingerprint else {}
+        return {"source": Path(self.name).name, **known, **self.source.layout}
 
     @property
     def length_hint(self) -> int:
@@ -205,6 +207,10 @@ def read_video(
     else:
         opened = _open(source, axes, channels, z)
         size = opened.frame_shape[:2]
+        if path := opened.path:
+            files = images.list_files(path) if is_collection(path) else [path]
+            with reading(files[0], "a video"):
+                opened.fingerprint = content_sample(files)
     size = tuple(max(1, round(side * scale)) for side in size)
     limits.check_limit(
         f"pixels in a frame of {opened.name}",

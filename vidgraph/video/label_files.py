@@ -22,7 +22,8 @@ from vidgraph.video.pixels import orient
 from vidgraph.video.tiff_pages import PageArray, inverted
 from vidgraph.video.tiffs import TIFF_SUFFIXES, read_stack
 
-LABELS_FORMAT_VERSION = 2
+LABELS_FORMAT_VERSION = 2  # of the record, which every format holds
+RESULT_FORMAT_VERSION = 3  # of the layout of a .h5 file
 _OUR_FORMAT = "vidgraph-labels"
 _NARROWEST_PICTURE = 8  # A smaller (n, m, 3) array is frames of width 3, not a colour image.
 
@@ -44,12 +45,12 @@ def open_label_file(path: Path) -> LabelFile:
 def parse_record(path: Path, text: str | bytes) -> dict[str, Any]:
     """Return the record that vidgraph wrote as `text`, or nothing if it is another program's."""
     record = json.loads(text) if _OUR_FORMAT in str(text) else {}
-    _check_version(path, record.get("format_version", 1))
+    _check_version(path, record.get("format_version", 1), LABELS_FORMAT_VERSION)
     return record
 
 
-def _check_version(path: Path, version: int) -> None:
-    if version > LABELS_FORMAT_VERSION:
+def _check_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
         raise InputError(f"{path}: a newer vidgraph wrote this file; upgrade vidgraph")
 
 
@@ -124,7 +125,7 @@ def _hdf5(path: Path) -> LabelFile:
             raise InputError(f"{path}: it holds no array named labels")
         record = {}
         if "record" in file.attrs:
-            _check_version(path, file.attrs.get("format_version", 1))
+            _check_version(path, file.attrs.get("format_version", 1), RESULT_FORMAT_VERSION)
             check_text_heaps(path)
             record = parse_record(path, file.attrs["record"])
         labels = file["labels"]

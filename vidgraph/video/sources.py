@@ -32,6 +32,8 @@ class Source:
         Whether the channels are colours on one scale, rather than separate measurements.
     full_scale : float or None
         The value of white, where the format fixes it.
+    fingerprint : str or None
+        A sample of its files' content, by which a stored result knows its video again.
     layout : mapping
         The choice of axes, channels and plane, where there is one.
     """
@@ -41,6 +43,7 @@ class Source:
     dtype: np.dtype
     length_hint: int
     path: Path | None = None
+    fingerprint: str | None = None
     fps: float = DEFAULT_FPS
     calibration: Calibration = UNCALIBRATED
     photographic: bool = True
