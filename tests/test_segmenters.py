@@ -144,16 +144,6 @@ def test_attributes_act_alike_in_any_unit_and_not_at_all_with_no_weight(method, 
         vg.segment(graph, method, attributes={"lab": 1})
 
 
-def test_the_rule_for_attributes_is_a_weighted_mean():
-    graph = vg.VideoGraph.from_edges([(0, 1), (1, 2)], affinity=[1, 0.5], mine=[0, 2])
-    graph.add_edge_set("far", [(0, 2), (0, 1)]).set("like", [2, 8], "affinity")
-    details = vg.segment(graph, "spectral", attributes={"mine": 3, "like": 2}).details
-    found = dict(zip(map(tuple, details["pairs"].tolist()), details["affinity"], strict=True))
-    assert found == pytest.approx({(0, 1): 1, (1, 2): (0.5 + 3 * np.exp(-2)) / 4, (0, 2): 0.25})
-    with pytest.raises(vg.InputError, match="named edge set"):
-        vg.segment(graph, "gbh", attributes={"like": 1})
-
-
 @pytest.mark.parametrize("data", ["leiden", "result", "volume"])
 def test_the_mrf_keeps_its_levels_with_any_data_term(small_graph, data, tmp_path):
     other = vg.segment(small_graph, n_segments=12)

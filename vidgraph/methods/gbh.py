@@ -27,7 +27,7 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import find_pairs
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
-from vidgraph.segmenters.terms import fold, main_distance, typical, weighted_distances
+from vidgraph.segmenters.terms import attribute_shifts, main_distance, shifted, typical
 from vidgraph.support.checks import check_flag, check_number
 from vidgraph.support.parallel import spread
 from vidgraph.video.pixels import to_lab
@@ -102,8 +102,7 @@ class GBH(Method):
 
     def _evidence(self, graph: VideoGraph, labels: np.ndarray) -> "Evidence":
         touch = contact(graph)
-        total, weight = weighted_distances(graph, self.attributes)
-        sums = {"contact": touch, "total": touch * total, "weight": touch * weight}
+        sums = {"contact": touch, "shift": touch * attribute_shifts(graph, self.attributes)}
         if graph.has_pixels:
             regions = Regions(graph.edges, table(size=sizes(graph)), table(**sums)).merged(labels)
             motion = Motion.of(graph).merged(labels) if self.use_flow else None
@@ -154,8 +153,7 @@ class Evidence:
         if self.motion:
             alike = (1 - distance / FARTHEST) * (1 - self.motion.distance(self.regions.pairs))
             distance = FARTHEST * (1 - alike)
-        total, weight = edges["total"] / edges["contact"], edges["weight"] / edges["contact"]
-        return fold(distance, total, weight, FARTHEST)
+        return shifted(distance, edges["shift"] / edges["contact"])
 
 
 def _color(regions: Regions) -> np.ndarray:

@@ -16,13 +16,7 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.agglomerative import Agglomerative
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method
-from vidgraph.segmenters.terms import (
-    fold,
-    main_distance,
-    typical,
-    unit_distance,
-    weighted_distances,
-)
+from vidgraph.segmenters.terms import attribute_shifts, main_distance, typical, unit_distance
 from vidgraph.support.checks import check_number
 from vidgraph.support.errors import InputError
 
@@ -110,10 +104,10 @@ class Multicut(Method):
 
     def _given_weights(self, graph: VideoGraph) -> np.ndarray:
         signed = [name for name, each in graph.edge_attributes.items() if each.role == "signed"]
-        sums = weighted_distances(graph, self.attributes)
+        shifts = attribute_shifts(graph, self.attributes)
         if self.signed is None and not signed:
             distance = unit_distance("distance", main_distance(graph), "distance")
-            return self._attraction(fold(distance, *sums))
+            return self._attraction(distance) - shifts
         if self.signed is None and len(signed) > 1:
             raise InputError(f"{', '.join(signed)} are all signed; choose one with signed=")
         name = self.signed or signed[0]
@@ -122,10 +116,7 @@ class Multicut(Method):
             raise InputError(
                 f'{name!r} is not signed; set it with role="signed", positive where nodes attract'
             )
-        if not sums[1].any():
-            return values
-        distance = fold(unit_distance(name, values, "signed"), *sums)
-        return -typical(np.abs(values)) * logit(distance.clip(_SUREST, 1 - _SUREST))
+        return values - typical(np.abs(values)) * shifts
 
     def _attraction(self, chance: np.ndarray) -> np.ndarray:
         return logit(self.threshold) - logit(chance.astype(float).clip(_SUREST, 1 - _SUREST))

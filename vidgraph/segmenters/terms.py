@@ -1,10 +1,11 @@
 """Edge attributes on one scale, and the one rule by which every method takes ``attributes=``.
 
-1. An attribute becomes a distance u from 0 to 1, whatever its unit (`unit_distance`).
-2. The method's own distance becomes the weighted mean ``(own + sum of w u) / (1 + sum of w)``,
-   over the attributes that the edge has (`fold`). So a weight of 1 counts as much as the method.
+1. An attribute becomes a shift s on each edge: its weight times its standard score, positive
+   where it says "apart" (`attribute_shifts`). Shifts have a mean of 0, and no unit.
+2. The method adds s to its own log odds, multiplies its own distance by ``exp(s)``, or divides
+   its own affinity by that (`shifted`).
 
-A method that works with affinities applies the same mean to ``1 - u``.
+So edges move up and down about the method's own values, and a constant moves none.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,17 +14,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from vidgraph.algorithms.grouping import group_pairs, mean_rows
+from vidgraph.algorithms.edges import adjacency
+from vidgraph.algorithms.grouping import group_pairs, mean_rows, sum_rows
 from vidgraph.algorithms.regions import Regions, table
 from vidgraph.features.standard import contact, sizes
 from vidgraph.graph.attributes import EdgeAttribute, EdgeSet
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.pooling import find_pairs
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
 
 _WILD = 0.001  # This share of an attribute's distinct values, at each end, is pulled in.
 _FARTHEST = 5.0  # standard deviations
 _ROUNDING = 1e-6  # Values that differ by less than this share are one constant.
+_FLOOR = 0.1  # Of the mean. It lets a value of 0 rise, which no factor could.
+_LARGEST_SHIFT = 30.0  # Keeps sums of exp(s) finite and precise at any weight.
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,21 +152,66 @@ def weighted_distances(
     return total, weights
 
 
+def shifted(own: np.ndarray, shifts: np.ndarray, mean: float | None = None) -> np.ndarray:
+    """Multiply a method's `own` distances by ``exp(shifts)``; for affinities, negate the shifts.
+
+    `mean` is the usual size of a value, by default the mean of `own`.
+
+    Examples
+    --------
+    >>> shifted(np.array([3.0, 3.0, 0.0]), np.log([1, 0.5, 2])).round(6).tolist()
+    [3.0, 1.5, 0.2]
+    """
+    factor = np.exp(shifts.clip(-_LARGEST_SHIFT, _LARGEST_SHIFT))
+    moved = own * factor + _FLOOR * (mean or typical(own)) * (factor - 1).clip(0)
+    return moved.astype(own.dtype)
+
+
 def blend(graph: VideoGraph, own: np.ndarray, attributes: Mapping[str, float]) -> np.ndarray:
-    """`fold` attributes into a distance per base edge that has no top: twice its mean stands in."""
-    return fold(own, *weighted_distances(graph, attributes), scale=2 * typical(own))
+    """Apply the rule to a distance on each base edge."""
+    return shifted(own, attribute_shifts(graph, attributes))
 
 
 def blend_term(graph: VideoGraph, own: Term, attributes: Mapping[str, float]) -> Term:
-    """Apply the rule to an affinity on any pairs; attributes of named edge sets add theirs."""
-    terms = [own]
+    """Apply the rule to an affinity on any pairs, with attributes of any edge set.
+
+    A pair that `own` lacks has an affinity of 0, and so becomes an edge only where it is raised.
+    """
+    on_base = {name: w for name, w in attributes.items() if _home(graph, name) is graph.base}
+    base_shifts = attribute_shifts(graph, on_base)
+    pairs = [own.pairs, graph.edges]
+    shifts = [_shifts_two_steps_away(graph, base_shifts, own.pairs), base_shifts]
     for name, weight in attributes.items():
-        edges = _home(graph, name)
-        attribute = edges.attribute(name)
-        affinity = 1 - unit_distance(name, attribute.values, attribute.role)
-        if weight > 0:
-            terms.append(Term(edges.pairs(attribute.kind), affinity, weight))
-    return mean_term(graph.n_nodes, terms) if len(terms) > 1 else own
+        if name not in on_base:
+            edges = _home(graph, name)
+            attribute = edges.attribute(name)
+            pairs.append(edges.pairs(attribute.kind))
+            shifts.append(weight * standard_scores(name, attribute))
+    if not any(each.any() for each in shifts):
+        return own
+    joined, row = group_pairs(*np.vstack(pairs).T, graph.n_nodes)
+    own_rows, affinity = row[: len(own.pairs)], np.zeros(len(joined))
+    affinity[own_rows] = own.affinity
+    total = sum_rows(row, np.concatenate(shifts), len(joined))
+    affinity = shifted(affinity, -total, typical(own.affinity))
+    kept = affinity > 0
+    kept[own_rows] = True
+    return Term(joined[kept], affinity[kept])
+
+
+def _shifts_two_steps_away(graph: VideoGraph, shifts: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Give those `pairs` that are not base edges the mean shift on the two-edge paths between them.
+
+    Most of a spectral affinity lies on such pairs, which would else bridge any border.
+    """
+    means = np.zeros(len(pairs))
+    if shifts.any() and (far := find_pairs(graph.edges, pairs, graph.n_nodes) < 0).any():
+        u, v = pairs[far].T
+        step = adjacency(graph.n_nodes, graph.edges)
+        first_shifts = adjacency(graph.n_nodes, graph.edges, shifts) @ step
+        n_paths = (step @ step)[u, v]
+        means[far] = (first_shifts[u, v] + first_shifts[v, u]) / (2 * n_paths).clip(1)
+    return means
 
 
 def joined_pairs(n_nodes: int, terms: Sequence[Term]) -> tuple[np.ndarray, np.ndarray]:

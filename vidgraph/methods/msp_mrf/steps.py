@@ -59,7 +59,8 @@ def mean_of_channels(n_nodes: int, channels: Sequence[Term]) -> Term:
 def edge_potentials(psi: Term, threshold: float) -> Term:
     """Equations 9 and 15: keep the edges whose psi reaches the threshold, tau."""
     kept = psi.affinity >= threshold
-    return Term(psi.pairs[kept], psi.affinity[kept])
+    # An attribute may lift psi above 1, which is the top of its range in the paper.
+    return Term(psi.pairs[kept], psi.affinity[kept].clip(max=1))
 
 
 def infer(

@@ -20,7 +20,7 @@ from vidgraph.methods.pgp.edges import Candidates, flow_edges, plain_edges, touc
 from vidgraph.methods.pgp.steps import Cue, Layout, Partition, partition
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, check_names
-from vidgraph.segmenters.terms import fold, main_distance, typical, weighted_distances
+from vidgraph.segmenters.terms import attribute_shifts, main_distance, shifted
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
 
 STEPS = ("window", "fit")
@@ -39,7 +39,7 @@ class PGP(Method):
     n_segments : int, optional
         By default the fitted thresholds decide.
     attributes : mapping of str to float
-        Further edge attributes, with weights. They are averaged into each cue's distance.
+        Further edge attributes, with weights. They move each cue's distance.
     cues : sequence of str
         From "intensity", "hue", "ab", "orientation" and "motion". A graph with no pixels uses
         its ``distance`` instead.
@@ -142,16 +142,16 @@ class PGP(Method):
     def _with_attributes(
         self, graph: VideoGraph, pairs: np.ndarray, cues: dict[str, Cue]
     ) -> dict[str, Cue]:
-        sums = weighted_distances(graph, self.attributes)
-        if not any(self.attributes.values()):
+        shifts = attribute_shifts(graph, self.attributes)
+        if not shifts.any():
             return cues
-        row = find_pairs(graph.edges, pairs, graph.n_nodes)
-        total, weight = (np.append(values, 0)[row] for values in sums)
+        shifts = np.append(shifts, 0)[find_pairs(graph.edges, pairs, graph.n_nodes)]
+        shifts /= np.sqrt(
+            len(cues) or 1
+        )  # The cues' errors partly cancel, but a shared one adds up.
         return {
-            name: replace(
-                cue, distance=fold(cue.distance, total, weight, 2 * typical(cue.distance))
-            )
-            for name, cue in (cues or {"attributes": Cue(np.zeros(len(pairs)))}).items()
+            name: replace(cue, distance=shifted(cue.distance, shifts))
+            for name, cue in (cues or {"attributes": Cue(np.ones(len(pairs)))}).items()
         }
 
 
