@@ -14,7 +14,9 @@ from pycocotools import mask as coco
 from scipy.spatial import distance
 from skimage.measure import regionprops
 from sklearn import cluster
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
+from sklearn.random_projection import GaussianRandomProjection
 
 import vidgraph as vg
 from vidgraph.graph.runs import encode
@@ -175,11 +177,49 @@ def test_clustering_conforms():
     vg.check_segmenter(vg.Clustering(cluster.KMeans(3, n_init=1)), hand_made=False)
 
 
+def test_a_pipeline_gets_the_seed_the_connectivity_and_the_count(small):
+    mixing = GaussianRandomProjection(3)
+    piped = vg.Clustering(make_pipeline(mixing, make_pipeline(cluster.KMeans(8))))
+    rows = GaussianRandomProjection(3, random_state=0).fit_transform(standardised(small))
+    wanted = cluster.KMeans(8, random_state=0).fit_predict(rows)
+    assert np.array_equal(vg.segment(small, piped).labels, vg.Segmentation(small, wanted).labels)
+    assert mixing.random_state is None
+    steps = cluster.FeatureAgglomeration(3), cluster.AgglomerativeClustering(12)
+    result = vg.segment(small, vg.Clustering(make_pipeline(*steps)))
+    assert (result.n_pieces, result.cut(5).n_pieces) == (12, 5)
+
+
+@pytest.mark.filterwarnings("ignore:.*connected", "ignore:Precomputed sparse input")
+@pytest.mark.parametrize("features", [None, "place"])
+@pytest.mark.parametrize("bridged", [True, False])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        cluster.AgglomerativeClustering(2, metric="precomputed", linkage="average"),
+        cluster.HDBSCAN(4, metric="precomputed", copy=True),
+        cluster.OPTICS(min_samples=4, metric="precomputed", xi=0.5),
+        cluster.SpectralClustering(2, affinity="precomputed_nearest_neighbors", n_neighbors=5),
+        cluster.AffinityPropagation(affinity="precomputed", preference=-1, damping=0.9),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_estimators_that_need_all_pairs_find_two_stars(estimator, bridged, features):
+    pairs = [(hub, hub + leaf) for hub in (0, 5) for leaf in range(1, 5)] + bridged * [(4, 9)]
+    place = np.array([0, 1, -1.1, 1.2, -1.3, 50, 51, 48.9, 51.2, 48.7])
+    gap = np.abs(np.subtract(*place[np.transpose(pairs)]))
+    graph = vg.VideoGraph.from_edges(pairs, distance=gap, affinity=1 / gap)
+    graph.set_node_values("place", place)
+    result = vg.segment(graph, vg.Clustering(estimator, features))
+    assert result.labels.tolist() == [1] * 5 + [2] * 5
+
+
 def test_clustering_refusals(small):
     with pytest.raises(vg.InputError, match="fit_predict"):
         vg.Clustering(cluster.KMeans)
     with pytest.raises(vg.InputError, match="lab_std"):
         vg.segment(small, vg.Clustering(cluster.KMeans(2), ["colour"]))
+    with pytest.raises(vg.InputError, match="OPTICS refuses.*min_samples"):
+        vg.segment(small, vg.Clustering(cluster.OPTICS(min_samples=10**6)))
     small.set_node_values("holes", np.full(small.n_nodes, np.nan))
     with pytest.raises(vg.InputError, match="'holes' holds NaN"):
         vg.segment(small, vg.Clustering(cluster.KMeans(2), ["holes"]))
