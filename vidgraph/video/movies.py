@@ -77,9 +77,7 @@ class MovieSource(Source):
         options = {"protocol_whitelist": "file"}
         with (
             reading(self.name, "a video"),
-            av.open(
-                str(Path(self.name).absolute()), options=options, metadata_errors="replace"
-            ) as container,
+            av.open(str(Path(self.name).absolute()), options=options) as container,
         ):
             cover = av.stream.Disposition.attached_pic
             tracks = [track for track in container.streams.video if not track.disposition & cover]
