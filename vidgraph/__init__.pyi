@@ -23,6 +23,7 @@ from .graph.attributes import EdgeSet as EdgeSet
 from .graph.core import VideoGraph as VideoGraph
 from .graph.core import load_graph as load_graph
 from .graph.learning import network_arrays as network_arrays
+from .graph.nearest import nearest_edges as nearest_edges
 from .graph.paths import distances_from as distances_from
 from .graph.paths import frame_distances as frame_distances
 from .graph.paths import shortest_path as shortest_path

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from vidgraph.algorithms.grouping import sum_rows
-from vidgraph.algorithms.histograms import pair_distances, quantise, unit_mass
+from vidgraph.algorithms.histograms import quantise, unit_mass
 from vidgraph.algorithms.regions import join_rows
 from vidgraph.cues.contours import EMBEDDING_STRIDE
 from vidgraph.cues.flow import motion_boundaries
 from vidgraph.features import frame_sums
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.distances import standard_affinity, standard_distances
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support.jit import kernel
 from vidgraph.support.parallel import spread
@@ -136,18 +137,30 @@ def _at_centroids(grid: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     return values
 
 
+def is_region_graph(graph: VideoGraph) -> bool:
+    """Say whether each node is a segment, with a ``volume`` and a span of frames."""
+    return {"segment", "volume", "first_frame", "last_frame"} <= graph.node_attributes.keys()
+
+
 def contact(graph: VideoGraph) -> np.ndarray:
-    """Return how much each edge's nodes touch, in pixels; 1 where the graph does not say."""
-    weights = np.ones(graph.n_edges)
-    for name, kind in (("length", "spatial"), ("overlap", "temporal")):
+    """Return how much each edge's nodes touch, in pixels; 1 where the graph does not say.
+
+    An added edge counts as much as the median border.
+    """
+    weights, touching = np.ones(graph.n_edges), graph.base.mask("touching")
+    stated = [("length", "spatial"), ("overlap", "temporal")]
+    for name, kind in [("contact", "touching")] if is_region_graph(graph) else stated:
         if name in graph.edge_attributes:
             weights[graph.base.mask(kind)] = np.maximum(graph.edge_values(name, kind), 1e-9)
+    if not touching.all() and (spatial := graph.base.mask("spatial")).any():
+        weights[~touching] = np.median(weights[spatial])
     return weights
 
 
 def sizes(graph: VideoGraph) -> np.ndarray:
-    """Return each node's area; 1 where the graph does not say."""
-    areas = graph.node_attributes.get("area", np.ones(graph.n_nodes)).astype(np.float64)
+    """Return each node's area, or a segment's volume; 1 where the graph does not say."""
+    name = "volume" if is_region_graph(graph) else "area"
+    areas = graph.node_attributes.get(name, np.ones(graph.n_nodes)).astype(np.float64)
     return np.maximum(areas, 1e-9)
 
 
@@ -167,13 +180,12 @@ def working_flow(graph: VideoGraph) -> np.ndarray:
 
 
 def _add_distances(graph: VideoGraph) -> None:
-    color = pair_distances(graph.node_values("lab"), graph.edges)
-    motion = pair_distances(working_flow(graph), graph.edges)
     u, v = graph.edges_of("temporal").T
     area = graph.node_values("area")
     covered = np.minimum(graph.edge_values("overlap", "temporal") / np.minimum(area[u], area[v]), 1)
     separation = np.append(graph.edge_values("boundary", "spatial"), 0.3 * (1 - covered))
-    distance = 0.55 * separation + 0.3 * color / (color + 20) + 0.15 * motion / (motion + 2)
-    graph.set_edge_values("color", color)
-    graph.set_edge_values("distance", distance)
-    graph.set_edge_values("affinity", np.exp(-distance / 0.1), role="affinity")
+    for name, values in standard_distances(
+        graph, graph.edges, graph.pixels.zoom, separation
+    ).items():
+        graph.set_edge_values(name, values)
+    graph.set_edge_values("affinity", standard_affinity(graph.edge_values("distance")))

@@ -11,7 +11,9 @@ from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import read_only
 
-KINDS = ("spatial", "temporal")
+KINDS = ("spatial", "temporal", "added")
+# Wherever a kind is asked for, "touching" stands for the spatial and temporal edges together.
+SELECTIONS = (*KINDS, "touching")
 ROLES = ("distance", "affinity", "signed", "other")
 RESERVED = ("node", "source", "target", "kind")
 # The standard attributes that compiled loops read, and trust to be finite.
@@ -60,8 +62,8 @@ class EdgeAttribute:
     role : {"distance", "affinity", "signed", "other"}
         A smaller distance or a larger affinity means more alike. A signed value attracts where it
         is positive, and repels where it is negative.
-    kind : {"spatial", "temporal", None}
-        None stands for both.
+    kind : {"spatial", "temporal", "added", "touching", None}
+        "touching" stands for the first two, and None for all.
     """
 
     values: np.ndarray
@@ -77,6 +79,8 @@ class EdgeSet:
     pairs : (n_edges, 2) array_like of int
     frame : (n_nodes,) ndarray of int
         Each node's frame. An edge within a frame is spatial; any other is temporal.
+    added : (n_edges,) ndarray of bool, optional
+        The edges that are neither, since they stand for no border: see `VideoGraph.with_edges`.
 
     Examples
     --------
@@ -85,14 +89,19 @@ class EdgeSet:
     2
     """
 
-    def __init__(self, pairs: ArrayLike, frame: np.ndarray) -> None:
+    def __init__(
+        self, pairs: ArrayLike, frame: np.ndarray, added: np.ndarray | None = None
+    ) -> None:
         self._pairs = read_only(check_edges(pairs, len(frame)).copy())
         u, v = self._pairs.T
         distinct, group = group_pairs(u, v, len(frame))
         if len(distinct) < len(u):
             twice = distinct[np.bincount(group).argmax()].tolist()
             raise InputError(f"edge {tuple(twice)} is listed more than once")
-        self._temporal = read_only(frame.take(u) != frame.take(v))
+        kinds = (frame.take(u) != frame.take(v)).astype(np.int8)
+        if added is not None:
+            kinds[added] = KINDS.index("added")
+        self._kinds = read_only(kinds)
         self._attributes: dict[str, EdgeAttribute] = {}
         self.edition = 0  # It counts replaced attributes, so that caches notice them.
 
@@ -107,6 +116,11 @@ class EdgeSet:
         """The attributes by name."""
         return dict(self._attributes)
 
+    @property
+    def kinds(self) -> np.ndarray:
+        """(n_edges,) 0 for a spatial edge, 1 for a temporal and 2 for an added one."""
+        return self._kinds
+
     def mask(self, kind: str | None = None) -> np.ndarray:
         """Return (n_edges,) bools that mark the edges of `kind`, or all of them.
 
@@ -118,8 +132,8 @@ class EdgeSet:
         """
         if kind is None:
             return np.ones(len(self), bool)
-        check_choice("edge kind", kind, KINDS)
-        return self._temporal if kind == "temporal" else ~self._temporal
+        check_choice("edge kind", kind, SELECTIONS)
+        return ~self.mask("added") if kind == "touching" else self._kinds == KINDS.index(kind)
 
     def pairs(self, kind: str | None = None) -> np.ndarray:
         """Return the (n, 2) ends of the edges of `kind`, or of all.
@@ -153,7 +167,7 @@ class EdgeSet:
         Parameters
         ----------
         name : str
-        kind : {"spatial", "temporal"}, optional
+        kind : {"spatial", "temporal", "added", "touching"}, optional
 
         Examples
         --------
@@ -222,7 +236,7 @@ class EdgeSet:
         """
         pairs = new_id[self._pairs]
         keep = keep & (pairs[:, 0] >= 0) & (pairs[:, 1] >= 0)
-        chosen = EdgeSet(pairs[keep], frame)
+        chosen = EdgeSet(pairs[keep], frame, self.mask("added")[keep])
         for name, old in self._attributes.items():
             chosen.set(name, old.values[keep[self.mask(old.kind)]], old.role, old.kind)
         return chosen

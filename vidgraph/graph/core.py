@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.histograms import pair_distances
-from vidgraph.graph import exchange, graphml, pooling, storage, tables
-from vidgraph.graph.attributes import checked_values
+from vidgraph.graph import derived, exchange, graphml, pooling, storage, tables
+from vidgraph.graph.attributes import EdgeSet, checked_values
 from vidgraph.graph.structure import Structure
 from vidgraph.support import limits
 from vidgraph.support.checks import check_count, check_number
-from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -33,7 +32,11 @@ class VideoGraph(Structure):
     Attributes
     ----------
     base : EdgeSet
-        The spatial and temporal edges.
+        The spatial and temporal edges, and any that `with_edges` added.
+    parent : VideoGraph or None
+        The graph that this one was derived from.
+    from_parent : (parent.n_nodes,) ndarray of int32, or None
+        This graph's node for each of the parent's, or -1 if it was left out.
 
     Examples
     --------
@@ -206,41 +209,69 @@ class VideoGraph(Structure):
         """
         return pooling.pool(self, np.asarray(array), onto)
 
-    def subgraph(self, frames: int | range | None = None, kind: str | None = None) -> VideoGraph:
-        """Keep one frame or a ``range`` of them, one kind of edge, or both.
+    def subgraph(
+        self, frames: int | range | None = None, kind: str | None = None, *, nodes: Any = None
+    ) -> VideoGraph:
+        """Keep some frames, some nodes, one kind of edge, or any mix of those.
 
-        Nodes and frames are numbered from 0 again; ``parent_node`` holds the old node numbers.
+        Nodes keep their order, and are numbered from 0 again; ``parent_node`` holds the old
+        numbers. Pixels of the other nodes are left out, so a result paints 0 there.
 
         Parameters
         ----------
         frames : int or range, optional
-        kind : {"spatial", "temporal"}, optional
+            They are numbered from 0 again. Some frames of a video are a clip of their own, which
+            holds nothing of the others and so has no `parent`.
+        kind : {"spatial", "temporal", "added", "touching"}, optional
+        nodes : (n_nodes,) array_like of bool, or collection of int, optional
 
         Examples
         --------
         >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], frame=[0, 0, 1], distance=[0.5, 2.0])
         >>> chain.subgraph(0).edge_values("distance").tolist()
         [0.5]
+        >>> chain.subgraph(nodes=[1, 2]).from_parent.tolist()
+        [-1, 0, 1]
         """
-        if not isinstance(frames, range):
-            if frames is not None:
-                check_count("frames", frames, 0, self.n_frames - 1)
-            frames = range(self.n_frames) if frames is None else range(frames, frames + 1)
-        if frames.step != 1 or not 0 <= frames.start < frames.stop <= self.n_frames:
-            raise InputError(f"frames must be consecutive, within range({self.n_frames})")
-        kept = np.flatnonzero((self.frame >= frames.start) & (self.frame < frames.stop))
-        new_id = np.full(self.n_nodes, -1, np.int32)
-        new_id[kept] = np.arange(len(kept))
-        pixels = self._pixels and self._pixels.select(frames.start, frames.stop, new_id)
-        part = VideoGraph(self.frame[kept] - frames.start, [], pixels)
-        part.base = self.base.select(self.base.mask(kind), new_id, part.frame)
-        for name, edges in self._edge_sets.items():
-            part._edge_sets[name] = edges.select(edges.mask(kind), new_id, part.frame)
-        for name, values in self._nodes.items():
-            if name != "frame":
-                part.set_node_values(name, values[kept])
-        part.set_node_values("parent_node", kept)
-        return part
+        return derived.subgraph(self, frames, kind, nodes)
+
+    def with_edges(self, edges: EdgeSet | ArrayLike, /, **attributes: ArrayLike) -> VideoGraph:
+        """Return a graph with more base edges, of the kind "added", which every method reads.
+
+        They follow the old edges, and pairs that exist are left as they are. On a built graph
+        they get ``color``, ``distance`` and ``affinity`` from their two nodes; on a hand-made
+        one, the mean ``distance`` and ``affinity``. Other attributes are undefined on them.
+
+        Parameters
+        ----------
+        edges : EdgeSet or (n, 2) array_like of int
+            An `EdgeSet` brings its attributes.
+        **attributes : (n,) array_like
+            Values on `edges`, for attributes old or new.
+
+        Examples
+        --------
+        >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], distance=[0.5, 2.0])
+        >>> ring = chain.with_edges([(0, 2)], distance=[0.1])
+        >>> ring.edges_of("added").tolist(), ring.edge_values("distance").tolist()
+        ([[0, 2]], [0.5, 2.0, 0.1])
+        """
+        return derived.with_edges(self, edges, attributes)
+
+    def without_edges(self, dropped: EdgeSet | ArrayLike) -> VideoGraph:
+        """Return a graph with the same nodes, and without some base edges.
+
+        Parameters
+        ----------
+        dropped : (n_edges,) array_like of bool, edge numbers, or (n, 2) pairs of nodes
+
+        Examples
+        --------
+        >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)], distance=[0.5, 2.0])
+        >>> chain.without_edges(chain.edge_values("distance") > 1).edges.tolist()
+        [[0, 1]]
+        """
+        return derived.without_edges(self, dropped)
 
     def node_table(self) -> dict[str, np.ndarray]:
         """Return columns for ``pandas.DataFrame``; a vector ``lab`` becomes ``lab_0`` and so on.
@@ -262,13 +293,22 @@ class VideoGraph(Structure):
         """
         return tables.edge_table(self)
 
-    def to_scipy(self, attribute: str | None = "affinity", kind: str | None = None) -> csr_array:
+    def to_scipy(
+        self,
+        attribute: str | None = "affinity",
+        kind: str | None = None,
+        *,
+        edge_set: str | None = None,
+    ) -> csr_array:
         """Return the symmetric sparse matrix of an attribute, or of ones; zeros stay stored.
 
         Parameters
         ----------
         attribute : str or None
-        kind : {"spatial", "temporal"}, optional
+            Of the base edges, or of a named edge set.
+        kind : {"spatial", "temporal", "added", "touching"}, optional
+        edge_set : str, optional
+            Use this named edge set, where `attribute` alone does not say which.
 
         Returns
         -------
@@ -279,30 +319,43 @@ class VideoGraph(Structure):
         >>> VideoGraph.from_edges([(0, 1)], affinity=[0.5]).to_scipy().toarray().tolist()
         [[0.0, 0.5], [0.5, 0.0]]
         """
-        values = None if attribute is None else self.edge_values(attribute, kind)
-        return adjacency(self.n_nodes, self.edges_of(kind), values)
+        edges = self.edges_with(attribute, edge_set)
+        values = None if attribute is None else edges.values(attribute, kind)
+        return adjacency(self.n_nodes, edges.pairs(kind), values)
 
-    def to_networkx(self, directed: bool = False) -> networkx.Graph:
+    def to_networkx(self, directed: bool = False, *, weight: str | None = None) -> networkx.Graph:
         """Return a networkx graph with the columns of the tables as attributes.
 
-        With `directed`, temporal edges run forward in time and spatial edges run both ways.
+        Parameters
+        ----------
+        directed : bool
+            Edges between frames run forward in time, and those within a frame run both ways.
+        weight : str, optional
+            An edge attribute to export as ``weight`` too. Many of networkx's algorithms read that
+            name, and take 1 where it is missing. Communities want an affinity, and paths a
+            distance.
 
         Examples
         --------
         >>> VideoGraph.from_edges([(0, 1)], distance=[0.5]).to_networkx().edges[0, 1]
         {'kind': 'spatial', 'distance': 0.5}
         """
-        return exchange.to_networkx(self, directed)
+        return exchange.to_networkx(self, directed, weight)
 
-    def to_igraph(self, directed: bool = False) -> igraph.Graph:
-        """Return an igraph graph; see `to_networkx`.
+    def to_igraph(self, directed: bool = False, *, weight: str | None = None) -> igraph.Graph:
+        """Return an igraph graph.
+
+        Parameters
+        ----------
+        directed, weight
+            As for `to_networkx`. igraph reads no attribute unasked: pass it ``weights="weight"``.
 
         Examples
         --------
         >>> VideoGraph.from_edges([(0, 1)], distance=[0.5]).to_igraph().es["distance"]
         [0.5]
         """
-        return exchange.to_igraph(self, directed)
+        return exchange.to_igraph(self, directed, weight)
 
     def to_graphml(self, path: PathLike, directed: bool = False) -> None:
         """Write GraphML, in which Gephi finds ``x``, ``y`` and the affinity as ``weight``.
@@ -322,7 +375,7 @@ class VideoGraph(Structure):
         graphml.write_graphml(self, path, directed)
 
     def save(self, path: PathLike) -> None:
-        """Write the graph, pixels included, to one HDF5 file that `load_graph` reads.
+        """Write the graph, with its pixels and its parents, to one HDF5 file for `load_graph`.
 
         Examples
         --------
@@ -338,11 +391,11 @@ class VideoGraph(Structure):
         return checked_values("values", values, self.n_nodes, "nodes", copy=None)
 
     def __repr__(self) -> str:
-        return (
-            f"<VideoGraph: {self.n_nodes:,} nodes in {self.n_frames} frames, "
-            f"{self.base.mask('spatial').sum():,} spatial and "
-            f"{self.base.mask('temporal').sum():,} temporal edges>"
-        )
+        spatial, temporal, added = np.bincount(self.base.kinds, minlength=3).tolist()
+        edges = f"{spatial:,} spatial and {temporal:,} temporal"
+        if added:
+            edges = f"{spatial:,} spatial, {temporal:,} temporal and {added:,} added"
+        return f"<VideoGraph: {self.n_nodes:,} nodes in {self.n_frames} frames, {edges} edges>"
 
     def _repr_html_(self) -> str:
         return tables.html_summary(repr(self), tables.attribute_table(self))

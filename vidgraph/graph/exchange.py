@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidgraph.graph import tables
-from vidgraph.graph.attributes import KINDS, RESERVED, default_role
+from vidgraph.graph.attributes import KINDS, RESERVED, SELECTIONS, EdgeSet, default_role
 from vidgraph.graph.structure import Graph, Structure
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
@@ -43,20 +43,28 @@ def node_columns_of(graph: Structure) -> Columns:
     return {name: column.tolist() for name, column in tables.flatten(graph.node_attributes).items()}
 
 
-def edge_columns_of(graph: Structure, directed: bool) -> tuple[list, Columns]:
+def edge_columns_of(
+    graph: Structure, directed: bool, weight: str | None = None
+) -> tuple[list, Columns]:
     """Return the pairs and their columns, with None where an attribute is not defined."""
     pairs, rows = graph.edges, np.arange(graph.n_edges)
     if directed:
         backward = graph.frame[pairs[:, 0]] > graph.frame[pairs[:, 1]]
-        spatial = graph.base.mask("spatial")
+        in_frame = graph.frame[pairs[:, 0]] == graph.frame[pairs[:, 1]]
         pairs = np.vstack(
-            [np.where(backward[:, None], pairs[:, ::-1], pairs), pairs[spatial, ::-1]]
+            [np.where(backward[:, None], pairs[:, ::-1], pairs), pairs[in_frame, ::-1]]
         )
-        rows = np.append(rows, rows[spatial])
-    columns = {"kind": np.array(KINDS, object)[graph.base.mask("temporal").astype(int)]}
+        rows = np.append(rows, rows[in_frame])
+    columns = {"kind": np.array(KINDS, object)[graph.base.kinds]}
     for name, attribute in graph.edge_attributes.items():
         columns[name] = np.full((graph.n_edges, *attribute.values.shape[1:]), None)
         columns[name][graph.base.mask(attribute.kind)] = attribute.values
+    if weight is not None:
+        if weight != "weight" and "weight" in columns:
+            raise InputError(f"weight={weight!r} would replace the graph's own attribute 'weight'")
+        columns["weight"] = graph.edge_values(weight).astype(float)
+        if columns["weight"].ndim != 1 or not np.isfinite(columns["weight"]).all():
+            raise InputError(f"as the weight, {weight!r} needs one finite number for each edge")
     # Tuples of numbers, unlike lists, drop out of the garbage collector's passes.
     return list(zip(*pairs.T.tolist(), strict=True)), {
         k: column[rows].tolist() for k, column in tables.flatten(columns).items()
@@ -70,25 +78,25 @@ def _records(columns: Columns) -> list[dict]:
     ]
 
 
-def to_networkx(graph: Structure, directed: bool) -> networkx.Graph:
+def to_networkx(graph: Structure, directed: bool, weight: str | None) -> networkx.Graph:
     """See `VideoGraph.to_networkx`."""
     import networkx
 
     result = networkx.DiGraph() if directed else networkx.Graph()
     result.graph[NOTE] = note_of(graph)
     result.add_nodes_from(enumerate(_records(node_columns_of(graph))))
-    pairs, columns = edge_columns_of(graph, directed)
+    pairs, columns = edge_columns_of(graph, directed, weight)
     result.add_edges_from(
         (*pair, data) for pair, data in zip(pairs, _records(columns), strict=True)
     )
     return result
 
 
-def to_igraph(graph: Structure, directed: bool) -> igraph.Graph:
+def to_igraph(graph: Structure, directed: bool, weight: str | None) -> igraph.Graph:
     """See `VideoGraph.to_igraph`."""
     import igraph
 
-    pairs, columns = edge_columns_of(graph, directed)
+    pairs, columns = edge_columns_of(graph, directed, weight)
     return igraph.Graph(
         graph.n_nodes, pairs, directed, {NOTE: note_of(graph)}, node_columns_of(graph), columns
     )
@@ -181,7 +189,9 @@ def _assemble(
     pairs, rows = np.array(edges, int).reshape(-1, 2), np.arange(len(edges))
     if directed:
         rows = np.sort(np.unique(np.sort(pairs), axis=0, return_index=True)[1])
-    graph = cls(nodes.pop("frame", np.zeros(n_nodes, int)).astype(int), pairs[rows])
+    graph = cls(nodes.pop("frame", np.zeros(n_nodes, int)).astype(int), [])
+    added = np.array([kind == "added" for kind in edge_columns.get("kind", [None] * len(pairs))])
+    graph.base = EdgeSet(pairs[rows], graph.frame, added[rows].astype(bool))
     for name, values in nodes.items():
         graph.set_node_values(name, values)
     attributes = _gather(edge_columns, described["edges"], len(pairs))
@@ -192,7 +202,9 @@ def _assemble(
         _, dtype, role, kind = described["edges"].get(name, unknown)
         if name not in described["edges"]:
             present = np.not_equal(values[rows], np.array(None))
-            kind = next((k for k in (None, *KINDS) if (graph.base.mask(k) == present).all()), None)
+            kind = next(
+                (k for k in (None, *SELECTIONS) if (graph.base.mask(k) == present).all()), None
+            )
         complete = _complete(name, values[rows][graph.base.mask(kind)], dtype)
         graph.set_edge_values(name, complete, role=roles.get(name, role), kind=kind)
     return graph

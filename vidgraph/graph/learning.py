@@ -52,8 +52,9 @@ def network_arrays(
     -------
     arrays : dict
         ``x`` (n_nodes, F) and ``pos`` (frame, y, x), as float32. ``edge_index`` (2, 2 n_edges):
-        the base edges, then their reverses. ``edge_type``: 0 for spatial and 1 for temporal.
-        ``edge_attr``, with 0 where an attribute is not defined on that type. With `truth`, ``y``.
+        the base edges, then their reverses. ``edge_type``: 0 for spatial, 1 for temporal and 2
+        for added. ``edge_attr``, with 0 where an attribute is not defined on that type. With
+        `truth`, ``y``.
 
     Examples
     --------
@@ -75,7 +76,7 @@ def network_arrays(
         "x": node_matrix(graph, _listed(node_features)).astype(np.float32),
         "pos": node_matrix(graph, [name for name in _PLACES if name in known]).astype(np.float32),
         "edge_index": np.vstack([graph.edges, graph.edges[:, ::-1]]).T.astype(np.int64, order="C"),
-        "edge_type": np.tile(graph.base.mask("temporal"), 2).astype(np.int64),
+        "edge_type": np.tile(graph.base.kinds, 2).astype(np.int64),
         "edge_attr": np.tile(np.hstack(blocks), (2, 1)),
     }
     return arrays if truth is None else arrays | {"y": _majority(graph, truth, void)}

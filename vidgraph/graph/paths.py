@@ -10,9 +10,11 @@ from vidgraph.support.checks import check_count
 from vidgraph.support.errors import InputError
 
 
-def _weighted(graph: VideoGraph, weight: str, kind: str | None) -> tuple[np.ndarray, np.ndarray]:
-    edges = graph.edges_of(kind)
-    return edges, check_weights(graph.edge_values(weight, kind), edges, weight)
+def _weighted(
+    graph: VideoGraph, weight: str, kind: str | None, edge_set: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    edges = graph.edges_with(weight, edge_set)
+    return edges.pairs(kind), check_weights(edges.values(weight, kind), edges.pairs(kind), weight)
 
 
 def distances_from(
@@ -22,6 +24,7 @@ def distances_from(
     weight: str = "distance",
     metric: str = "geodesic",
     kind: str | None = None,
+    edge_set: str | None = None,
 ) -> np.ndarray:
     """Measure the best path from `source` to every node.
 
@@ -31,11 +34,13 @@ def distances_from(
     source : int or sequence of int
         With several, the nearest counts.
     weight : str
-        The edge attribute that gives the lengths.
+        The edge attribute that gives the lengths, on the base edges or a named edge set.
     metric : {"geodesic", "minimax"}
         A path's length is the sum of its edges, or the largest of them.
-    kind : {"spatial", "temporal"}, optional
+    kind : {"spatial", "temporal", "added", "touching"}, optional
         Walk only these edges.
+    edge_set : str, optional
+        Walk this named edge set, even if other edges have an attribute named `weight` too.
 
     Returns
     -------
@@ -48,7 +53,7 @@ def distances_from(
     >>> distances_from(chain, 0).tolist()
     [0.0, 2.0, 5.0]
     """
-    return paths.search(graph.n_nodes, *_weighted(graph, weight, kind), source, metric)[0]
+    return paths.search(graph.n_nodes, *_weighted(graph, weight, kind, edge_set), source, metric)[0]
 
 
 def shortest_path(
@@ -59,6 +64,7 @@ def shortest_path(
     weight: str = "distance",
     metric: str = "geodesic",
     kind: str | None = None,
+    edge_set: str | None = None,
 ) -> np.ndarray:
     """Return the nodes of a best path, ends included.
 
@@ -66,7 +72,7 @@ def shortest_path(
     ----------
     graph : VideoGraph
     source, target : int
-    weight, metric, kind
+    weight, metric, kind, edge_set
         As for `distances_from`.
 
     Examples
@@ -76,7 +82,8 @@ def shortest_path(
     [0, 1, 2]
     """
     check_count("target", target, 0, graph.n_nodes - 1)
-    lengths, previous = paths.search(graph.n_nodes, *_weighted(graph, weight, kind), source, metric)
+    weighted = _weighted(graph, weight, kind, edge_set)
+    lengths, previous = paths.search(graph.n_nodes, *weighted, source, metric)
     if np.isinf(lengths[target]):
         raise InputError(f"no path joins nodes {source} and {target}")
     return paths.trace(previous, target)
@@ -88,6 +95,7 @@ def frame_distances(
     *,
     weight: str | np.ndarray = "distance",
     metric: str = "geodesic",
+    edge_set: str | None = None,
 ) -> np.ndarray:
     """Measure the best paths between all nodes of one frame, along its spatial edges.
 
@@ -98,6 +106,8 @@ def frame_distances(
     weight : str or ndarray
         An edge attribute, or one length for each of ``graph.edges_of("spatial")``.
     metric : {"geodesic", "minimax"}
+    edge_set : str, optional
+        As for `distances_from`.
 
     Returns
     -------
@@ -111,15 +121,16 @@ def frame_distances(
     [5.0, 3.0, 0.0]
     """
     nodes = graph.nodes_in(frame)
+    walked = graph.edges_with(weight if isinstance(weight, str) else None, edge_set)
 
     def split() -> tuple[np.ndarray, list[np.ndarray]]:
-        edges = graph.edges_of("spatial")
+        edges = walked.pairs("spatial")
         frames = graph.frame[edges[:, 0]]
         ends = np.bincount(frames, minlength=graph.n_frames).cumsum()
         return edges, np.split(frames.argsort(kind="stable"), ends[:-1])
 
-    edges, rows = graph.cached("spatial edges by frame", split)
-    lengths = graph.edge_values(weight, "spatial") if isinstance(weight, str) else weight
+    edges, rows = graph.cached(("spatial edges by frame", walked), split)
+    lengths = walked.values(weight, "spatial") if isinstance(weight, str) else weight
     if np.shape(lengths) != (len(edges),):
         raise InputError(f"weight needs one number for each of {len(edges)} spatial edges")
     local = np.searchsorted(nodes, edges[rows[frame]])

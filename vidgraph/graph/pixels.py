@@ -88,6 +88,8 @@ class Pixels(Footage):
 
     def select(self, start: int, stop: int, new_id: np.ndarray) -> "Pixels":
         """Return frames `start` to `stop`, with node i renamed to ``new_id[i]``."""
+        if stop - start == len(self) and np.array_equal(new_id, np.arange(len(new_id))):
+            return self
         table = np.append(new_id, -1).astype(np.int32)
         runs = self.runs[self.run_starts[start] : self.run_starts[stop]]
         return replace(

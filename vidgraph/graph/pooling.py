@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from vidgraph.algorithms.grouping import count_pairs, group_pairs, mean_rows
+from vidgraph.algorithms.grouping import count_pairs, count_rows, group_pairs, mean_rows
 from vidgraph.cues.superpixels import borders
+from vidgraph.graph.runs import decode
 from vidgraph.graph.structure import Structure
 from vidgraph.support import limits
 from vidgraph.support.checks import check_choice, check_count
@@ -25,15 +26,24 @@ def paint(graph: Structure, values: np.ndarray, frame: int | None, fill: Any) ->
         np.promote_types(values.dtype, np.min_scalar_type(fill)) if fill else values.dtype,
     )
     if frame is not None:
-        check_count("frame", frame, 0, graph.n_frames - 1)
+        check_count("frame", frame, 0, graph.shape[0] - 1)
+        if not graph.has_pixels:
+            return _paint_frame(graph, np.concatenate([values, filler]), frame)
         first, end = first_nodes(graph)[frame : frame + 2].tolist()
         return graph.pixels.paint(np.concatenate([values[first:end], filler]), frame, first)
     table = np.concatenate([values, filler])
     shape = (*graph.shape, *values.shape[1:])
     limits.check_dense(math.prod(shape) * table.itemsize, "ask for one frame at a time")
     painted = np.empty(shape, table.dtype)
-    spread(lambda t: np.copyto(painted[t], graph.pixels.paint(table, t)), range(graph.n_frames))
+    spread(lambda t: np.copyto(painted[t], _paint_frame(graph, table, t)), range(len(painted)))
     return painted
+
+
+def _paint_frame(graph: Structure, table: np.ndarray, t: int) -> np.ndarray:
+    """Return ``table[node]`` for each pixel of frame `t`; left-out pixels take the last row."""
+    if graph.has_pixels or graph.drawing is None:
+        return graph.pixels.paint(table, t)
+    return table[decode(next(graph.drawing.runs([t])), graph.shape[1:])]
 
 
 def pool(graph: Structure, array: np.ndarray, onto: str) -> np.ndarray:
@@ -51,6 +61,8 @@ def pool(graph: Structure, array: np.ndarray, onto: str) -> np.ndarray:
             f"the array must be numbers of shape {graph.shape} or on a coarser grid, with any "
             f"features on a last axis, got {array.shape} {array.dtype}"
         )
+    if onto == "nodes" and not graph.has_pixels:
+        return _pool_regions(graph, array)
     coarse, size = array.shape[:3] != graph.shape, graph.pixels.working_size
     if onto == "boundaries" and not coarse:
         return pool_boundaries(graph, lambda t: resize(array[t].astype(np.float64), size))
@@ -70,6 +82,22 @@ def pool(graph: Structure, array: np.ndarray, onto: str) -> np.ndarray:
         return _mean_cells(nodes, cell_of, array[t], n) if coarse else mean_rows(nodes, array[t], n)
 
     return np.concatenate(spread(pool_frame, range(graph.n_frames)))
+
+
+def _pool_regions(graph: Structure, array: np.ndarray) -> np.ndarray:
+    """Average over nodes that span frames, a frame at a time."""
+    cells = np.arange(array.shape[1] * array.shape[2], dtype=np.int32).reshape(array.shape[1:3])
+    cell_of, numbers = (
+        resize_labels(cells, graph.shape[1:]),
+        np.append(np.arange(graph.n_nodes), -1),
+    )
+    sums, volume = np.zeros((graph.n_nodes, *array.shape[3:])), np.zeros(graph.n_nodes)
+    for t, grid in enumerate(array):
+        nodes = _paint_frame(graph, numbers, t)
+        area = count_rows(nodes, graph.n_nodes)
+        sums += (_mean_cells(nodes, cell_of, grid, graph.n_nodes).T * area).T
+        volume += area
+    return (sums.T / np.maximum(volume, 1)).T
 
 
 def _mean_cells(group: np.ndarray, cell: np.ndarray, grid: np.ndarray, n: int) -> np.ndarray:

@@ -2,7 +2,10 @@
 
 import json
 import os
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,20 +13,31 @@ import h5py
 import numpy as np
 
 from vidgraph import __version__
+from vidgraph.algorithms.edges import check_edges
 from vidgraph.graph.attributes import EdgeSet
+from vidgraph.graph.drawing import PackedDrawing
 from vidgraph.graph.footage import Footage
-from vidgraph.graph.hdf5 import new_hdf5, read_array, read_note, write_array, write_notes
+from vidgraph.graph.hdf5 import (
+    append_rows,
+    new_hdf5,
+    read_array,
+    read_note,
+    write_array,
+    write_notes,
+)
 from vidgraph.graph.pixels import Pixels
-from vidgraph.graph.runs import checked_runs
+from vidgraph.graph.runs import checked_runs, pack, unpack
 from vidgraph.graph.seals import EDITED, labels_are_sealed, labels_have_volumes
 from vidgraph.graph.structure import Graph, Structure
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, reading
+from vidgraph.support.parallel import stream
 from vidgraph.video.calibration import Calibration
 from vidgraph.video.label_files import check_text_heaps
 
 FORMAT = "vidgraph-graph"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_FRAMES_AT_ONCE = 32
 _MOVIE_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".ts", ".mts")
 
 Kind = TypeVar("Kind", bound=Footage)
@@ -38,8 +52,8 @@ def save(graph: Structure, path: PathLike) -> None:
         write_graph(file, graph)
 
 
-def write_graph(group: h5py.Group, graph: Structure) -> None:
-    """Write a graph into an open group."""
+def write_graph(group: h5py.Group, graph: Structure, alone: bool = False) -> None:
+    """Write a graph into an open group; `alone` leaves out its parents and its way to pixels."""
     write_notes(group, format=FORMAT, format_version=FORMAT_VERSION, version=__version__)
     # Names are stored beside numbered entries, since HDF5 reads a slash in a key as a path.
     nodes = group.create_group("nodes")
@@ -50,12 +64,47 @@ def write_graph(group: h5py.Group, graph: Structure) -> None:
         entry = sets.create_group(str(i))
         write_notes(entry, name=name)
         write_array(entry, "pairs", edges.pairs())
+        write_array(entry, "added", edges.mask("added"), compress=True)
         attributes = entry.create_group("attributes")
         for j, (key, attribute) in enumerate(edges.attributes.items()):
             stored = write_array(attributes, str(j), attribute.values)
             write_notes(stored, name=key, role=attribute.role, kind=attribute.kind or "")
-    if graph.has_pixels:
+    write_array(group, "dropped", graph.dropped)
+    if not alone:
+        _write_way_back(group, graph)
+    write_notes(group, parts=" ".join(group))  # So that the loss of an optional part is noticed.
+
+
+def _write_way_back(group: h5py.Group, graph: Structure) -> None:
+    """Write what leads from the nodes to the pixels. Frames are stored once, by the first graph."""
+    if graph.parent is not None and graph.from_parent is not None:
+        write_graph(group.create_group("parent"), graph.parent)
+        write_array(group, "from_parent", graph.from_parent, compress=True)
+        write_notes(group, has_pixels=int(graph.has_pixels))
+    elif graph.has_pixels:
         write_footage(group.create_group("pixels"), graph.pixels, Pixels)
+    if (drawing := graph.own_drawing) is not None:
+        write_footage(group.create_group("drawing/footage"), drawing.footage)
+        write_runs(group["drawing"], drawing.runs(range(len(drawing.footage))))
+
+
+def write_runs(group: h5py.Group, frames: Iterable[np.ndarray]) -> int:
+    """Store frames packed, end to end in ``runs``, and return a checksum."""
+    sizes, checksum, remaining = [0], 0, stream(pack, frames)
+    while batch := list(islice(remaining, _FRAMES_AT_ONCE)):
+        packed = np.frombuffer(b"".join(batch), np.uint8)
+        append_rows(group, "runs", packed, compress=False)
+        sizes += map(len, batch)
+        checksum = zlib.crc32(packed.data, checksum)
+    write_array(group, "run_starts", np.cumsum(sizes))
+    return checksum
+
+
+def read_runs(group: h5py.Group, frames: Iterable[int] | None = None) -> Iterator[np.ndarray]:
+    """Yield some or all of the frames that `write_runs` stored."""
+    starts, packed = read_array(group["run_starts"]), group["runs"]
+    for t in range(len(starts) - 1) if frames is None else frames:
+        yield unpack(packed[starts[t] : starts[t + 1]].tobytes())
 
 
 def write_footage(group: h5py.Group, footage: Footage, kind: type[Footage] = Footage) -> None:
@@ -114,25 +163,54 @@ def _entries(group: h5py.Group) -> list[Any]:
 
 def read_graph(cls: type[Graph], group: h5py.Group) -> Graph:
     """Read the graph in an open group."""
+    if "parts" in group.attrs and (lost := set(read_note(group, "parts").split()) - set(group)):
+        raise InputError(f"it has lost {min(lost)}")
     nodes = {read_note(entry, "name"): read_array(entry) for entry in _entries(group["nodes"])}
     frame = nodes.pop("frame")
-    base, *others = _entries(group["edge_sets"])
-    pixels = _read_pixels(group["pixels"], frame) if "pixels" in group else None
-    graph = cls(frame, read_array(base["pairs"]), pixels)
+    if "parent" in group:
+        graph = _read_child(cls, group, frame)
+    else:
+        graph = cls(frame, [], _read_pixels(group["pixels"], frame) if "pixels" in group else None)
     for name, values in nodes.items():
         graph.set_node_values(name, values)
-    _read_attributes(base, graph.base)
+    derivable = read_note(group, "format_version") >= 3
+    base, *others = _entries(group["edge_sets"])
+    graph.base = _read_edges(base, graph.frame, derivable)
     for entry in others:
-        _read_attributes(
-            entry, graph.add_edge_set(read_note(entry, "name"), read_array(entry["pairs"]))
-        )
+        graph.add_edge_set(read_note(entry, "name"), _read_edges(entry, graph.frame, derivable))
+    if derivable:
+        graph.dropped = check_edges(read_array(group["dropped"]), graph.n_nodes)
+    if "drawing" in group:
+        footage = read_footage(group["drawing/footage"], Footage)
+        runs = read_runs(group["drawing"], range(len(footage)))
+        packed = [pack(checked_runs(each, footage.size, -1, graph.n_nodes - 1)) for each in runs]
+        graph.own_drawing = PackedDrawing(footage, packed)
     return graph
 
 
-def _read_attributes(entry: h5py.Group, edges: EdgeSet) -> None:
+def _read_child(cls: type[Graph], group: h5py.Group, frame: np.ndarray) -> Graph:
+    """Return a derived graph with no edges yet. Its pixels, if any, are made from its parent's."""
+    parent, node = read_graph(cls, group["parent"]), read_array(group["from_parent"])
+    own = read_note(group, "has_pixels")
+    if not (
+        node.shape == (parent.n_nodes,)
+        and np.array_equal(np.unique(node[node != -1]), np.arange(len(frame)))
+        and (not own or np.array_equal(parent.frame[node >= 0], frame))
+        and (not own or (np.diff(node[node >= 0]) > 0).all())
+    ):
+        raise InputError("its nodes do not match its parent's")
+    graph = cls(frame, [], parent.pixels.select(0, parent.n_frames, node) if own else None)
+    graph.descend_from(parent, node)
+    return graph
+
+
+def _read_edges(entry: h5py.Group, frame: np.ndarray, has_added: bool) -> EdgeSet:
+    added = read_array(entry["added"]).astype(bool) if has_added else None
+    edges = EdgeSet(read_array(entry["pairs"]), frame, added)
     for stored in _entries(entry["attributes"]):
         name, role, kind = (read_note(stored, key) for key in ("name", "role", "kind"))
         edges.set(name, read_array(stored), role, kind or None)
+    return edges
 
 
 def read_footage(group: h5py.Group, kind: type[Kind]) -> Kind:

@@ -1,12 +1,13 @@
 """A graph's topology and attributes, as plain arrays."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vidgraph.graph import keyed
 from vidgraph.graph.attributes import (
     MEASURED_ON_NODES,
     EdgeAttribute,
@@ -14,6 +15,8 @@ from vidgraph.graph.attributes import (
     check_finite,
     checked_values,
 )
+from vidgraph.graph.drawing import Drawing, NodeMap, Regrouped
+from vidgraph.graph.footage import Footage
 from vidgraph.graph.pixels import Pixels
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
@@ -35,6 +38,22 @@ class Structure:
         self._cache: dict[Hashable, Any] = {}
         self._cache_edition = 0
         self.base = EdgeSet(edges, self.frame)
+        self.parent: Self | None = None
+        self.from_parent: np.ndarray | None = None
+        self.own_drawing: Drawing | None = None  # Where neither pixels nor a parent give it.
+        # Pairs that touch but whose edge was taken out, which a method must not find again.
+        self.dropped = np.empty((0, 2), np.int32)
+
+    def descend_from(self, parent: Self, from_parent: np.ndarray) -> None:
+        """Record that node i of `parent` lies in node ``from_parent[i]``, or in none if -1."""
+        self.parent, self.from_parent = parent, read_only(from_parent.astype(np.int32))
+
+    def lineage(self) -> Iterator[Self]:
+        """Yield this graph, its parent, and so on."""
+        graph: Self | None = self
+        while graph is not None:
+            yield graph
+            graph = graph.parent
 
     @property
     def n_nodes(self) -> int:
@@ -63,7 +82,7 @@ class Structure:
 
     @property
     def has_pixels(self) -> bool:
-        """Whether the graph was built from a video."""
+        """Whether each node is a superpixel of a video, which a region graph's nodes are not."""
         return self._pixels is not None
 
     @property
@@ -74,14 +93,34 @@ class Structure:
         return self._pixels
 
     @property
+    def built(self) -> Self | None:
+        """This graph if it has pixels, or else its nearest ancestor that has, or None."""
+        return next((graph for graph in self.lineage() if graph.has_pixels), None)
+
+    @property
+    def drawing(self) -> Drawing | None:
+        """Which node each pixel lies in; None on a hand-made graph."""
+        if self._pixels is not None:
+            return NodeMap(self._pixels)
+        if self.own_drawing is not None or self.parent is None or self.from_parent is None:
+            return self.own_drawing
+        above = self.parent.drawing
+        return None if above is None else Regrouped(above, self.from_parent)
+
+    @property
+    def footage(self) -> Footage:
+        """The size, timing and names of the video's frames."""
+        return self.pixels if (drawing := self.drawing) is None else drawing.footage
+
+    @property
     def source_path(self) -> Path | None:
         """The file or folder that the graph was built or loaded from, if any."""
-        return None if self._pixels is None else self._pixels.path
+        return None if self.drawing is None else self.footage.path
 
     @property
     def shape(self) -> tuple[int, ...]:
         """(T, H, W) of the video."""
-        return (self.n_frames, *self.pixels.size)
+        return (len(self.footage), *self.footage.size)
 
     @property
     def node_attributes(self) -> dict[str, np.ndarray]:
@@ -111,14 +150,19 @@ class Structure:
         check_choice("node attribute", name, self._nodes)
         return self._nodes[name]
 
-    def set_node_values(self, name: str, values: ArrayLike) -> None:
+    def set_node_values(
+        self, name: str, values: ArrayLike | Mapping, *, fill: float | None = None
+    ) -> None:
         """Add or replace a node attribute, with one row of numbers per node.
 
         Parameters
         ----------
         name : str
-        values : (n_nodes, ...) array_like
-            Under the name of a standard attribute, which the methods read, they must be finite.
+        values : (n_nodes, ...) array_like, or mapping from node to value
+            networkx returns such mappings. Under the name of a standard attribute, which the
+            methods read, the values must be finite.
+        fill : float, optional
+            For the nodes that a mapping lacks, which are otherwise an error.
 
         Examples
         --------
@@ -127,9 +171,14 @@ class Structure:
         >>> pair.set_node_values("grey", [10, 30])
         >>> list(pair.node_attributes)
         ['frame', 'grey']
+        >>> pair.set_node_values("hops", {1: 0}, fill=-1)
+        >>> pair.node_values("hops").tolist()
+        [-1, 0]
         """
         if name == "frame":
             raise InputError("'frame' cannot be replaced: it decides which edges are temporal")
+        if keyed.is_keyed(values):
+            values = keyed.node_rows(name, values, self.n_nodes, fill)
         array = checked_values(name, values, self.n_nodes, "nodes")
         if name in MEASURED_ON_NODES:
             check_finite(name, array, "node")
@@ -138,7 +187,7 @@ class Structure:
         self._nodes[name] = array
 
     def edges_of(self, kind: str | None) -> np.ndarray:
-        """Return the (n, 2) ends of the "spatial" or the "temporal" edges.
+        """Return the (n, 2) ends of the "spatial", "temporal", "added" or "touching" edges.
 
         Examples
         --------
@@ -157,7 +206,7 @@ class Structure:
         Parameters
         ----------
         name : str
-        kind : {"spatial", "temporal"}, optional
+        kind : {"spatial", "temporal", "added", "touching"}, optional
 
         Returns
         -------
@@ -174,20 +223,25 @@ class Structure:
         return self.base.values(name, kind)
 
     def set_edge_values(
-        self, name: str, values: ArrayLike, *, role: str | None = None, kind: str | None = None
+        self,
+        name: str,
+        values: ArrayLike | Mapping,
+        *,
+        role: str | None = None,
+        kind: str | None = None,
     ) -> None:
         """Add or replace an edge attribute.
 
         Parameters
         ----------
         name : str
-        values : array_like
+        values : array_like, or mapping from a pair of nodes to a value
             One row for each of `edges`, or of ``edges_of(kind)``.
         role : {"distance", "affinity", "signed", "other"}, optional
             By default a replaced attribute keeps its role, and a new one is a distance unless it
             is named ``affinity``. Distances and affinities are single numbers, finite and not
             negative. A signed value is finite: positive attracts, and negative repels.
-        kind : {"spatial", "temporal"}, optional
+        kind : {"spatial", "temporal", "added", "touching"}, optional
 
         Examples
         --------
@@ -197,7 +251,38 @@ class Structure:
         >>> chain.edge_values("vote").tolist()
         [2.0, -1.0]
         """
-        self.base.set(name, values, role, kind)
+        if keyed.is_keyed(values):
+            values = keyed.edge_rows(name, values, self.edges_of(kind))
+        self.base.set(name, values, role, kind)  # type: ignore[arg-type]
+
+    def edges_with(self, attribute: str | None, edge_set: str | None = None) -> EdgeSet:
+        """Return the named `edge_set`, or else the edges that hold `attribute`, the base first.
+
+        Parameters
+        ----------
+        attribute : str or None
+        edge_set : str, optional
+
+        Examples
+        --------
+        >>> from vidgraph import VideoGraph
+        >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)])
+        >>> chain.add_edge_set("two hops", [(0, 2)]).set("gap", [4.0])
+        >>> chain.edges_with("gap")
+        <EdgeSet: 1 edges; gap>
+        """
+        if edge_set is not None:
+            check_choice("edge set", edge_set, self._edge_sets)
+            return self._edge_sets[edge_set]
+        if attribute is None or attribute in self.edge_attributes:
+            return self.base
+        everywhere = [self.base, *self._edge_sets.values()]
+        names = dict.fromkeys(name for edges in everywhere for name in edges.attributes)
+        check_choice("edge attribute", attribute, names)
+        homes = [name for name, edges in self._edge_sets.items() if attribute in edges.attributes]
+        if len(homes) > 1:
+            raise InputError(f"{attribute!r} is in the edge sets {homes}; choose with edge_set=")
+        return self._edge_sets[homes[0]]
 
     def add_edge_set(self, name: str, edges: EdgeSet | ArrayLike) -> EdgeSet:
         """Store another neighbourhood, given as an `EdgeSet` or as (n, 2) pairs, and return it.
@@ -215,7 +300,7 @@ class Structure:
         <EdgeSet: 1 edges; no attributes>
         """
         given = edges if isinstance(edges, EdgeSet) else EdgeSet(edges, self.frame)
-        own = EdgeSet(given.pairs(), self.frame)
+        own = EdgeSet(given.pairs(), self.frame, given.mask("added"))
         for key, attribute in given.attributes.items():
             own.set(key, attribute.values, attribute.role, attribute.kind)
         self._edge_sets[str(name)] = own

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vidgraph.graph.attributes import KINDS
 from vidgraph.graph.structure import Structure
 from vidgraph.support.errors import InputError
 
@@ -38,7 +39,7 @@ def edge_table(graph: Structure) -> Table:
     columns = {
         "source": graph.edges[:, 0],
         "target": graph.edges[:, 1],
-        "kind": np.where(graph.base.mask("temporal"), "temporal", "spatial"),
+        "kind": np.array(KINDS)[graph.base.kinds],
     }
     for name, attribute in graph.edge_attributes.items():
         columns[name] = attribute.values

@@ -14,6 +14,7 @@ from vidgraph.algorithms.grouping import renumber
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.regions import Regions
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.drawing import Regrouped
 from vidgraph.graph.runs import checked_runs, decode, relabel
 from vidgraph.results import positions, summaries
 from vidgraph.results.leaves import Excerpt, GraphLeaves, JoinedLeaves, Leaves
@@ -169,8 +170,7 @@ class Labelling:
         return self._summed(*self.painted)
 
     def _summed(self, leaves: Leaves, labels: np.ndarray) -> Regions:
-        group = np.where(labels > 0, self.ids.searchsorted(labels), -1)
-        return summaries.merge_blocks(leaves.sums(), group)
+        return summaries.merge_blocks(leaves.sums(), self._rows(labels))
 
     def segment_table(self) -> dict[str, np.ndarray]:
         """Return one row per segment, as columns for ``pandas.DataFrame``.
@@ -222,6 +222,9 @@ class Labelling:
     def region_graph(self) -> VideoGraph:
         """Return the graph whose node i is segment ``ids[i]``, joined to those that it touches.
 
+        It has the attributes of the graph, averaged or added up, and the way back to the pixels.
+        So any method can segment it, and that result paints, saves, and moves back by `on`.
+
         Examples
         --------
         >>> import vidgraph as vg
@@ -229,7 +232,19 @@ class Labelling:
         >>> vg.Segmentation(chain, [1, 1, 2, 3]).region_graph().edges.tolist()
         [[0, 1], [1, 2]]
         """
-        return summaries.region_graph(self._regions, self.ids)
+        coarse = summaries.region_graph(self._regions, self.ids)
+        # Finer outlines may paint an id that has no node, or leave a node's id unpainted.
+        nodes_tell_all = np.array_equal(np.unique(self.labels[self.labels > 0]), self.ids)
+        if isinstance(self.leaves, GraphLeaves) and nodes_tell_all:
+            summaries.inherit(coarse, self.graph, self._rows(self.labels))
+        leaves, labels = self.painted
+        if type(leaves) is not GraphLeaves and leaves.lasting:  # No parent knows these pixels.
+            coarse.own_drawing = Regrouped(leaves, self._rows(labels))
+        return coarse
+
+    def _rows(self, labels: np.ndarray) -> np.ndarray:
+        """Return the place of each label in `ids`, or -1 for the background."""
+        return np.where(labels > 0, self.ids.searchsorted(labels), -1)
 
 
 def _checked_labels(labels: ArrayLike, n_nodes: int, background: int | None) -> np.ndarray:

@@ -14,6 +14,7 @@ import numpy as np
 from vidgraph.algorithms.grouping import sum_rows
 from vidgraph.algorithms.regions import Regions, add_rows
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.drawing import NodeMap
 from vidgraph.graph.footage import Footage
 from vidgraph.graph.runs import checked_runs, cross, moments, pack, relabel, unpack
 from vidgraph.results import summaries
@@ -21,6 +22,8 @@ from vidgraph.results import summaries
 
 class Leaves(ABC):
     """Parts of a video, numbered from 0. They may span frames, and need hold no picture."""
+
+    lasting = True  # Whether they can still be read after the call that made them.
 
     @abstractmethod
     def __len__(self) -> int:
@@ -53,7 +56,9 @@ class Leaves(ABC):
     def graph(self) -> VideoGraph:
         """The graph whose node i is leaf i."""
         numbers = np.arange(len(self))
-        return summaries.region_graph(summaries.merge_blocks(self.sums(), numbers), numbers + 1)
+        graph = summaries.region_graph(summaries.merge_blocks(self.sums(), numbers), numbers + 1)
+        graph.own_drawing = self if self.lasting else None
+        return graph
 
 
 class GraphLeaves(Leaves):
@@ -67,14 +72,14 @@ class GraphLeaves(Leaves):
 
     @property
     def footage(self) -> Footage:
-        return self.graph.pixels
+        return self.graph.footage
 
     @property
     def has_footage(self) -> bool:
-        return self.graph.has_pixels
+        return self.graph.drawing is not None
 
     def runs(self, frames: Iterable[int]) -> Iterator[np.ndarray]:
-        return map(self.graph.pixels.node_runs, frames)
+        return (self.graph.drawing or NodeMap(self.graph.pixels)).runs(frames)
 
     def sums(self) -> Iterator[Regions]:
         yield summaries.node_sums(self.graph)
@@ -135,7 +140,7 @@ class Excerpt:
         pieces["first_frame"] -= frames.start
         pieces["last_frame"] -= frames.start
         # An edge counts in the frame of its later end, so adjoining excerpts count each once.
-        later = graph.frame[graph.edges].max(axis=1)
+        later = graph.frame[nodes.pairs].max(axis=1)
         counted = (later >= frames.start) & (later < frames.stop)
         node_row = np.where(np.isin(labels, ids), ids.searchsorted(labels), -1)
         pairs, totals = node_row[nodes.pairs[counted]], add_rows(row, pieces, len(ids))

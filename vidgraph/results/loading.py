@@ -17,13 +17,13 @@ from vidgraph.graph.footage import Footage
 from vidgraph.graph.hdf5 import read_array, read_note
 from vidgraph.graph.runs import encode, pack
 from vidgraph.graph.seals import EDITED, check_contents, labels_are_sealed, labels_have_volumes
-from vidgraph.graph.storage import read_footage, read_graph
+from vidgraph.graph.storage import read_footage, read_graph, read_runs
 from vidgraph.results import summaries
 from vidgraph.results.details import read_data
 from vidgraph.results.kinds import stored_class
 from vidgraph.results.leaves import DrawnLeaves, Excerpt, JoinedLeaves, Leaves
 from vidgraph.results.segmentation import Segmentation
-from vidgraph.results.stored_leaves import StoredLeaves, read_runs
+from vidgraph.results.stored_leaves import StoredLeaves
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, reading
 from vidgraph.video.label_files import RESULT_FORMAT_VERSION, open_label_file

@@ -150,8 +150,8 @@ def result_pictures(
 ) -> Iterator[np.ndarray]:
     """Yield the overlay of each frame: on `rgb`, or the graph's own frames, or else on grey."""
     frames = list(range(result.shape[0]) if frames is None else frames)
-    if rgb is None and isinstance(result.leaves.footage, Pixels):
-        rgb = (frame_picture(result.graph, t) for t in frames)
+    if rgb is None and isinstance(footage := result.leaves.footage, Pixels):
+        rgb = (resize(footage.rgb(t), footage.size) for t in frames)
     elif rgb is None:
         rgb = repeat(np.full((*result.shape[1:], 3), 128, np.uint8), len(frames))
     color_of = np.zeros(0, np.int64)

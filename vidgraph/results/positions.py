@@ -6,7 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from vidgraph.algorithms.grouping import best_rows, mean_rows, sum_rows
-from vidgraph.features.standard import sizes
+from vidgraph.features.standard import is_region_graph, sizes
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import Footage
 from vidgraph.graph.runs import boxes, cross, moments
@@ -32,7 +32,8 @@ def painted_positions(leaves: Leaves, runs: Iterable[np.ndarray], video: Video |
     footage = leaves.footage
     n_frames, width = len(footage), footage.size[1]
     # Only the nodes of a graph lie in one frame each; other leaves hold sums over many.
-    known = _node_columns(leaves.graph) if isinstance(leaves, GraphLeaves) else {}
+    per_frame = isinstance(leaves, GraphLeaves) and not is_region_graph(leaves.graph)
+    known = _node_columns(leaves.graph) if per_frame else {}
     nothing = repeat(None)
     beneath = leaves.runs(range(n_frames)) if known else nothing
     pictures = nothing if video is None else video

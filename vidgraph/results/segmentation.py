@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from vidgraph.algorithms.grouping import renumber
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.tables import html_summary
+from vidgraph.results import edits, moving
 from vidgraph.results.labelling import Labelling
 from vidgraph.results.outputs import save_result
 from vidgraph.support.checks import check_count, check_number
@@ -142,6 +145,73 @@ class Segmentation(Labelling):
         level.method = self.method
         return level
 
+    def on(self, graph: VideoGraph) -> Segmentation:
+        """Return these segments, with the same ids, as a result on another graph.
+
+        Parameters
+        ----------
+        graph : VideoGraph
+            One that this result's graph was derived from, any other derived from those, or any
+            graph of the same video. A node takes the id that covers most of it, and 0 where the
+            result does not reach.
+
+        Examples
+        --------
+        >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)])
+        >>> Segmentation(chain.subgraph(nodes=[1, 2]), [1, 2]).on(chain).labels.tolist()
+        [0, 1, 2]
+        """
+        if not isinstance(graph, VideoGraph):
+            raise InputError(f"on takes a VideoGraph, got {type(graph).__name__}")
+        labels = moving.labels_on(self, graph)
+        in_order = self.background is None and np.array_equal(renumber(labels) + 1, labels)
+        moved = Segmentation(
+            graph,
+            labels,
+            background=None if in_order else 0,
+            recut=partial(_cut_on, self, graph) if self.can_cut else None,
+            runs=self.refined_runs if self.refined_runs and graph in self.graph.lineage() else None,
+        )
+        moved.method, moved.inputs = self.method, list(self.inputs)
+        return moved
+
+    def merge(self, *ids: int) -> Segmentation:
+        """Return a result in which two or more segments, touching or not, have the first's id.
+
+        All other ids stay. The new result has one level.
+
+        Examples
+        --------
+        >>> chain = VideoGraph.from_edges([(0, 1), (1, 2)])
+        >>> Segmentation(chain, [1, 2, 3]).merge(1, 2).labels.tolist()
+        [1, 1, 3]
+        """
+        return self._edited(*edits.merged(self, ids))
+
+    def split(self, segment: int) -> Segmentation:
+        """Return a result in which a segment is cut in two, at the last merge that made it.
+
+        Without a merge tree, its nodes are agglomerated anew. The larger part keeps the id, and
+        the other takes one more than the largest id. All other ids stay. The new result has one
+        level.
+
+        Examples
+        --------
+        >>> chain = VideoGraph.from_edges([(0, 1), (1, 2), (2, 3)], distance=[0.9, 0.1, 0.5])
+        >>> Segmentation(chain, [1, 1, 1, 2]).split(1).labels.tolist()
+        [3, 1, 1, 2]
+        """
+        return self._edited(*edits.split(self, segment))
+
+    def _edited(self, labels: np.ndarray, runs: list[np.ndarray] | None) -> Segmentation:
+        # The method's details describe its own answer, so only those of the run as a whole stay.
+        details = {name: self.details[name] for name in ("windows",) if name in self.details}
+        if (tree := edits.tree_of(self)) is not None:
+            details[edits.TREE] = tree
+        edited = Segmentation(self.leaves, labels, background=0, details=details, runs=runs)
+        edited.method, edited.inputs = self.method, list(self.inputs)
+        return edited
+
     def linkage(self) -> np.ndarray:
         """Return the merge tree as a SciPy linkage matrix; separate components join last.
 
@@ -193,3 +263,7 @@ class Segmentation(Labelling):
         largest = np.argsort(-table["volume"], kind="stable")[:10]
         shown = {name: column[largest].round(1) for name, column in table.items()}
         return html_summary(f"{repr(self)[1:-1]}. The largest:", shown)
+
+
+def _cut_on(result: Segmentation, graph: VideoGraph, n_segments: int) -> Segmentation:
+    return result.cut(n_segments).on(graph)

@@ -14,12 +14,12 @@ import numpy as np
 from vidgraph.graph.hdf5 import write_array, write_notes
 from vidgraph.graph.runs import decode
 from vidgraph.graph.seals import seal
-from vidgraph.graph.storage import write_footage, write_graph
+from vidgraph.graph.storage import write_footage, write_graph, write_runs
 from vidgraph.results.details import write_data
 from vidgraph.results.kinds import stored_name
 from vidgraph.results.labelling import Labelling
 from vidgraph.results.leaves import DrawnLeaves, GraphLeaves
-from vidgraph.results.stored_leaves import write_leaves, write_runs
+from vidgraph.results.stored_leaves import write_leaves
 from vidgraph.support.parallel import stream, track
 from vidgraph.video.label_files import RESULT_FORMAT_VERSION
 
@@ -37,7 +37,7 @@ def write_file(
     if result.leaves.has_footage:
         _write_labels(file, result)
     if result.n_segments:
-        write_graph(file.create_group("region_graph"), result.region_graph())
+        write_graph(file.create_group("region_graph"), result.region_graph(), alone=True)
         for name, column in result.segment_table().items():
             # HDF5 reads a slash or a lone dot as a path, so these are escaped as in a URL.
             key = "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
@@ -60,7 +60,7 @@ def _write_labels(file: h5py.File, result: Labelling) -> None:
 
 def _write_result(group: h5py.Group, result: Labelling, with_pixels: bool) -> None:
     leaves, labels = result.leaves, result.labels
-    whole = isinstance(leaves, GraphLeaves) and (with_pixels or not leaves.graph.has_pixels)
+    whole = isinstance(leaves, GraphLeaves) and (with_pixels or leaves.graph.built is None)
     if whole:
         write_graph(group.create_group("graph"), result.graph)
         if isinstance(leaves, DrawnLeaves):

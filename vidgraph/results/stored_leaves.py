@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 import h5py
@@ -11,35 +10,14 @@ import numpy as np
 
 from vidgraph.algorithms.regions import Regions
 from vidgraph.graph.footage import Footage
-from vidgraph.graph.hdf5 import append_rows, read_array, read_note, write_array, write_notes
-from vidgraph.graph.runs import checked_runs, pack, unpack
-from vidgraph.graph.storage import read_footage, write_footage
+from vidgraph.graph.hdf5 import append_rows, read_note, write_notes
+from vidgraph.graph.runs import checked_runs
+from vidgraph.graph.storage import read_footage, read_runs, write_footage, write_runs
 from vidgraph.results.leaves import Leaves
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import reading
-from vidgraph.support.parallel import stream
 
-_FRAMES_AT_ONCE = 32
 _BLOCKS_OF = 2**17  # leaves
-
-
-def write_runs(group: h5py.Group, frames: Iterable[np.ndarray]) -> int:
-    """Store frames packed, end to end in ``runs``, and return a checksum."""
-    sizes, checksum, remaining = [0], 0, stream(pack, frames)
-    while batch := list(islice(remaining, _FRAMES_AT_ONCE)):
-        packed = np.frombuffer(b"".join(batch), np.uint8)
-        append_rows(group, "runs", packed, compress=False)
-        sizes += map(len, batch)
-        checksum = zlib.crc32(packed.data, checksum)
-    write_array(group, "run_starts", np.cumsum(sizes))
-    return checksum
-
-
-def read_runs(group: h5py.Group, frames: Iterable[int] | None = None) -> Iterator[np.ndarray]:
-    """Yield some or all of the frames that `write_runs` stored."""
-    starts, packed = read_array(group["run_starts"]), group["runs"]
-    for t in range(len(starts) - 1) if frames is None else frames:
-        yield unpack(packed[starts[t] : starts[t + 1]].tobytes())
 
 
 def write_leaves(group: h5py.Group, leaves: Leaves) -> None:

@@ -8,10 +8,12 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from vidgraph.algorithms.grouping import mean_rows
 from vidgraph.algorithms.regions import Regions, add_rows, table
-from vidgraph.features.standard import contact, sizes
+from vidgraph.features.standard import contact, is_region_graph, sizes
 from vidgraph.graph.attributes import MEASURED_ON_NODES
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.derived import merged_edges
 from vidgraph.graph.tables import Table, flatten
 from vidgraph.support.errors import InputError
 
@@ -27,7 +29,7 @@ _OWN = "own:"  # It marks the sums of the user's attributes, whose names could m
 def own_attributes(graph: VideoGraph, taken: Collection[str] = ()) -> Table:
     """Return the user's own node attributes; ``mean_`` goes before a name that is taken."""
     known = graph.node_attributes
-    ours = _OURS | _OF_REGIONS if {"segment", "first_frame"} <= known.keys() else _OURS
+    ours = _OURS | _OF_REGIONS if is_region_graph(graph) else _OURS
     return {
         f"mean_{name}" if name in _OF_REGIONS or name in taken else name: values
         for name, values in known.items()
@@ -41,21 +43,24 @@ def weighted_columns(rows: np.ndarray) -> list[str]:
 
 
 def node_sums(graph: VideoGraph) -> Regions:
-    """Return every node of a graph as a region."""
-    known, volume, touch = graph.node_attributes, sizes(graph), contact(graph)
+    """Return every node of a graph as a region, with the edges along which nodes touch."""
+    known, volume = graph.node_attributes, sizes(graph)
     nodes = {}
     for name in ("frame", "source_frame"):
-        if name in known:
-            nodes[f"first_{name}"] = nodes[f"last_{name}"] = known[name]
+        for end in (f"first_{name}", f"last_{name}"):
+            if (source := end if is_region_graph(graph) else name) in known:
+                nodes[end] = known[source]
     nodes["volume"] = volume
     nodes |= {name: (known[name].T * volume).T for name in AVERAGED if name in known}
     nodes |= {_OWN + name: (values.T * volume).T for name, values in own_attributes(graph).items()}
+    kind = "touching" if graph.base.mask("added").any() else None
+    touch = contact(graph)[graph.base.mask(kind)]
     edges = {"contact": touch}
     for name in ("distance", "affinity"):
         attribute = graph.edge_attributes.get(name)
         if attribute and attribute.role == name and not attribute.kind:
-            edges[name] = attribute.values * touch
-    return Regions(graph.edges, table(**nodes), table(**edges))
+            edges[name] = graph.edge_values(name, kind) * touch
+    return Regions(graph.edges_of(kind), table(**nodes), table(**edges))
 
 
 def region_sums(graph: VideoGraph) -> Regions:
@@ -106,6 +111,20 @@ def region_graph(regions: Regions, ids: np.ndarray) -> VideoGraph:
     for name, values in _means(regions.edges, "contact").items():
         graph.set_edge_values(name, values, role="other" if name == "contact" else name)
     return graph
+
+
+def inherit(coarse: VideoGraph, fine: VideoGraph, group: np.ndarray) -> None:
+    """Give a `region_graph` all else that is known of each `group` of nodes, and their edges."""
+    n, area = coarse.n_nodes, sizes(fine)
+    for name, values in fine.node_attributes.items():
+        if name in MEASURED_ON_NODES and name not in ("area", *coarse.node_attributes):
+            coarse.set_node_values(name, mean_rows(group, values, n, area))
+    coarse.base = merged_edges(fine.base, group, n, contact(fine))
+    if fine.built is not None and "color" in coarse.edge_attributes:
+        coarse.set_edge_values("color", coarse.node_distance("lab"))
+    for name, edges in fine.edge_sets.items():
+        coarse.add_edge_set(name, merged_edges(edges, group, n))
+    coarse.descend_from(fine, group)
 
 
 def segment_table(regions: Regions, ids: np.ndarray) -> Table:

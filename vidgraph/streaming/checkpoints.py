@@ -128,6 +128,8 @@ class Checkpoints:
 class CheckpointLeaves(Leaves):
     """The leaves of finished windows, whose own frames begin at `starts`."""
 
+    lasting = False
+
     def __init__(self, checkpoints: Checkpoints, starts: list[int], footage: Footage) -> None:
         self._checkpoints, self._starts, self._footage = checkpoints, starts, footage
         self._count = checkpoints.leaves(len(starts) - 1).stop
