@@ -22,7 +22,6 @@ def small(frames):
     rng = np.random.default_rng(0)
     graph.set_node_values("red", graph.pool(frames[:4, ..., 0]))
     graph.set_edge_values("mine", rng.random(graph.n_edges))
-    graph.set_edge_values("vote", rng.normal(size=graph.n_edges), role="signed")
     graph.set_edge_values("rim", rng.random(len(graph.edges_of("spatial"))), kind="spatial")
     graph.add_edge_set("tracks", vg.trajectory_edges(graph))
     return graph
@@ -173,6 +172,8 @@ def test_parts_match_networkx(case, data):
 
 
 def test_a_region_graph_keeps_the_edge_attributes(small):
+    small = small.subgraph()
+    small.set_edge_values("vote", small.edge_values("mine") - 0.5, role="signed")
     result = vg.segment(small, n_segments=12)
     coarse, ends = result.region_graph(), np.sort(result.labels[small.edges] - 1)
     table = small.edge_table()

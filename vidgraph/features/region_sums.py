@@ -122,13 +122,18 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
 
     spread(fill, row_blocks(graph.n_nodes, 4096))
 
-    temporal = graph.base.mask("temporal")
+    spatial, temporal = graph.base.mask("spatial"), graph.base.mask("temporal")
     contact, cue, motion_boundary = np.zeros((3, graph.n_edges))
-    contact[~temporal] = graph.edge_values("length", "spatial") / zoom.mean()
+    contact[spatial] = graph.edge_values("length", "spatial") / zoom.mean()
     contact[temporal] = graph.edge_values("overlap", "temporal") / zoom.prod()
-    cue[~temporal] = graph.edge_values("boundary", "spatial")
+    cue[spatial] = graph.edge_values("boundary", "spatial")
     cue[temporal] = graph.edge_values("visible", "temporal")
-    motion_boundary[~temporal] = graph.edge_values("motion_boundary", "spatial")
+    motion_boundary[spatial] = graph.edge_values("motion_boundary", "spatial")
+    if (added := graph.base.mask("added")).any():
+        # An added edge has no border to look at. It is read as a typical one, so that only the
+        # likeness of its two ends speaks for it or against it.
+        for column in (contact, cue, motion_boundary):
+            column[added] = column[spatial].mean() if spatial.any() else 1
 
     def add_up(block: slice) -> np.ndarray:
         values = temporal[block], contact[block], cue[block], motion_boundary[block]
