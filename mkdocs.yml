@@ -39,6 +39,7 @@ nav:
       - papers.md
   - Guide:
       - graph.md
+      - working.md
       - results.md
       - long-video.md
       - explorer.md
