@@ -4,8 +4,8 @@ import base64
 import io
 import os
 import re
-import shlex
 import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -137,13 +137,15 @@ def test_two_taps_on_a_phone(results, graph, visit):
     for pixel in (CUP, SKY):
         first(page, ".view").tap(position=spot(page, pixel))
     assert list(table(page)) == ["A", "B"]
+    assert "B's, below, spans frames 0 to 7" in page.inner_text("#strip-text")
     assert f"{HOSTILE}: A and B are apart here. They join at" in page.inner_text("#answers")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.tap("#clear")
     first(page, ".view").tap(position=spot(page, CUP))
     assert list(table(page)) == ["A"]
-    values = page.locator("#values").bounding_box()
-    assert values["y"] + values["height"] < 844
+    page.evaluate("scrollTo(0, 0)")
+    chart = page.locator("#timeline").bounding_box()
+    assert chart["y"] + chart["height"] < 600
 
 
 def test_the_answers_are_those_of_the_library(results, graph, visit):
@@ -172,21 +174,31 @@ def test_the_answers_are_those_of_the_library(results, graph, visit):
         "#timeline", position={"x": page.locator("#timeline").bounding_box()["width"] - 9, "y": 9}
     )
     area = (results["gbh"].volume()[7] == results["gbh"].labels[a]).sum()
-    assert f"has {area:,} here" in page.inner_text("#area-text")
+    assert f"has {area:,} here" in page.inner_text("#strip-text")
 
 
-def test_levels_are_remembered_and_coloured_as_in_overlays(results, visit):
+def test_the_count_is_kept_and_levels_are_coloured_as_in_overlays(results, visit):
     page = visit(results)
     assert first(page, ".own").inner_text() == "At its own level"
-    first(page, ".count").fill("500")
+    assert first(page, ".level-text").inner_text() == "segments in the whole clip"
+    first(page, ".count").fill("55")
     page.keyboard.press("Enter")
     first(page, ".method").select_option(label="spectral")
-    assert_shows(page, results["spectral"])
+    assert_shows(page, results["spectral"].cut(50))
     first(page, ".method").select_option(label="agglomerative")
-    assert first(page, ".count").input_value() == "500"
     page.select_option("#beside", label="gbh")
-    assert_shows(page, results["agglomerative"].cut(500))
-    assert_shows(page, results["gbh"], panel=1)
+    assert_shows(page, results["agglomerative"].cut(55))
+    assert_shows(page, results["gbh"].cut(55), panel=1)
+
+
+def test_a_count_can_be_typed_during_play(results, visit):
+    page = visit(results["agglomerative"])
+    page.click("#play")
+    first(page, ".count").fill("3")
+    shown = page.inner_text("#frame-text")
+    page.locator("#frame-text").filter(has_not_text=shown).wait_for()
+    page.keyboard.type("4\n")
+    assert page.get_by_role("application", name="34 segments").count() == 1
 
 
 def test_the_pointer_is_outlined_and_leaves_nothing_behind(own_graph, visit):
@@ -236,25 +248,85 @@ def test_a_background_is_bare_and_fine_outlines_show(graph, truth, visit):
     assert "both background" in page.inner_text("#answers")
 
 
-def test_a_saved_mask_goes_to_propagate(clip_file, tmp_path, cli, visit, monkeypatch):
-    result = vg.segment(vg.build_graph(clip_file, 60, working_pixels=40 * 60), n_segments=9)
-    page = visit(result)
-    page.select_option("#tool", "mask")
-    assert page.is_disabled("#save")
-    page.fill("#frame", "2")
-    click(page, SKY, SKY, CUP)  # The second click takes the sky out again.
-    page.fill("#object", "7")
-    click(page, cat := (28, 74))
+def save_mask(page, folder):
     with page.expect_download() as saved:
         page.click("#save")
-    monkeypatch.chdir(tmp_path)
-    saved.value.save_as(saved.value.suggested_filename)
-    segments = result.volume()[2]
-    expected = (segments == segments[CUP]) + 7 * (segments == segments[cat])
-    assert (vg.read_labels("mask-2.png")[0] == expected).all()
-    command = page.inner_text("#answers").splitlines()[-1].replace("INPUT", clip_file.name)
-    assert cli(*shlex.split(command)[1:], "-o", "objects.npz")[0] == 0
-    assert vg.read_labels("objects.npz")[2][CUP] == 1
+    saved.value.save_as(path := folder / saved.value.suggested_filename)
+    return path
+
+
+def run_shown_command(page, cli):
+    """Let a real shell part the command into words."""
+    script = "vidgraph() { printf '%s\\0' \"$@\"; }; " + page.inner_text("#command")
+    words = subprocess.run(["sh", "-c", script], capture_output=True, check=True).stdout
+    assert cli(*words.decode().split("\0")[:-1])[::2] == (0, [])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs a POSIX shell, and such a file name")
+@pytest.mark.parametrize(
+    "reading", [{"start": 3}, {"start": 1, "stop": 7, "stride": 2}, {"scale": 0.73}], ids=str
+)
+def test_the_shown_command_runs_as_it_is(reading, frames, tmp_path, cli, visit, monkeypatch):
+    movie = write_movie(tmp_path / """-it's  "$HOME" `a`.mp4""", frames)
+    options = [f"--{name}={value}" for name, value in reading.items()]
+    assert cli("explore", movie, *options, "-m", "gbh", "-o", tmp_path / "page.html")[0] == 0
+    page = visit(tmp_path / "page.html", permissions=["clipboard-read", "clipboard-write"])
+    (downloads := tmp_path / "downloads").mkdir()
+    monkeypatch.chdir(downloads)
+    page.select_option("#tool", "mask")
+    masks = {}
+    for frame, pixel, number in (("1", CUP, "1"), ("2", SKY, "7")):
+        page.fill("#frame", frame)
+        page.fill("#object", number)
+        click(page, pixel)
+        masks[int(page.inner_text("#frame-text").split()[1])] = save_mask(page, downloads)
+    page.click("#copy")
+    assert page.evaluate("navigator.clipboard.readText()") == page.inner_text("#command")
+    run_shown_command(page, cli)
+
+    written = downloads / f"{movie.stem}-masks"
+    assert vg.read_labels(written).shape == vg.read_video(movie, **reading).shape[:3]
+    for number, path in masks.items():
+        assert re.findall(r"\d+", path.name) == [str(number)]
+        drawn, result = vg.read_labels(path), vg.read_labels(written / f"{number:05d}.png")
+        assert ((result == drawn.max()) == (drawn > 0)).all()
+
+
+def test_no_work_on_masks_is_lost(clip_file, tmp_path, visit):
+    result = vg.segment(vg.build_graph(clip_file, 60, working_pixels=40 * 60), n_segments=9)
+    segments, cat = result.volume()[2], (28, 74)
+    expected = (segments == segments[CUP]) + 254 * (segments == segments[cat])
+    page = visit(result)
+    page.select_option("#tool", "mask")
+    page.fill("#frame", "2")
+    click(page, SKY, SKY, CUP)  # The second click takes the sky out again.
+    page.fill("#object", "255")
+    click(page, cat)
+    assert page.inner_text("#problem") == "An object's number is from 1 to 254."
+    page.fill("#object", "254")
+    click(page, cat)
+
+    page.fill("#frame", "3")
+    assert page.is_disabled("#save")
+    click(page, CUP, SKY)
+    page.fill("#frame", "2")
+    page.click("#clear")
+    assert page.is_disabled("#save")
+    page.reload()
+    page.wait_for_selector("body[data-ready]")
+    page.click("#undo")
+    assert (vg.read_labels(before := save_mask(page, tmp_path))[0] == expected).all()
+    assert "Not yet saved as drawn: frame 3." in page.inner_text("#answers")
+
+    # Under its old name, the browser would save a changed mask as "name (1)".
+    click(page, SKY)
+    assert "frames 2, 3." in page.inner_text("#answers")
+    after = save_mask(page, tmp_path)
+    assert after != before and page.inner_text("#command").endswith(f"--mask 2 {after.name}")
+    page.keyboard.press("Control+z")
+    assert save_mask(page, tmp_path) == before
+    page.click("#redo")
+    assert save_mask(page, tmp_path) == after
 
 
 def test_the_source_is_never_replaced(clip_file):

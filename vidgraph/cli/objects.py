@@ -114,16 +114,40 @@ def objects(**given: Any) -> None:
     metavar="FRAME TOP LEFT BOTTOM RIGHT ID",
     help="A box around an object.",
 )
+@click.option(
+    "--source-frames",
+    is_flag=True,
+    help="FRAME is a frame's number in INPUT. Otherwise it counts the frames read, from 0.",
+)
 @_mask_options
-def propagate(masks: list[tuple[int, str]], scribbles: list[tuple[int, str]], **given: Any) -> None:
+def propagate(
+    masks: list[tuple[int, str]],
+    scribbles: list[tuple[int, str]],
+    points: list[tuple],
+    boxes: list[tuple],
+    source_frames: bool,
+    **given: Any,
+) -> None:
     """Turn masks, scribbles, clicks or boxes into object masks for the whole video."""
-    _run(
-        vg.propagate,
-        [file for _, file in (*masks, *scribbles)],
-        masks=options.by_frame("--mask", masks),
-        scribbles=options.by_frame("--scribbles", scribbles),
-        **given,
-    )
+
+    def follow(opened: Any, **settings: Any) -> Masks:
+        from vidgraph.graph.footage import frame_index
+
+        numbers = (opened if isinstance(opened, vg.Video) else opened.pixels).frame_numbers
+
+        def counted(rows: list[tuple]) -> list[tuple]:
+            return [(frame_index(numbers, t) if source_frames else t, *rest) for t, *rest in rows]
+
+        return vg.propagate(
+            opened,
+            options.by_frame("--mask", counted(masks)),
+            scribbles=options.by_frame("--scribbles", counted(scribbles)),
+            points=counted(points),
+            boxes=counted(boxes),
+            **settings,
+        )
+
+    _run(follow, [file for _, file in (*masks, *scribbles)], **given)
 
 
 COMMANDS = [objects, propagate]

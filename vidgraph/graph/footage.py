@@ -6,7 +6,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from vidgraph.support.errors import InputError
 from vidgraph.support.jit import read_only
 from vidgraph.video.calibration import UNCALIBRATED, Calibration
 from vidgraph.video.clip import Video
@@ -52,6 +54,17 @@ class Footage:
 
     def __len__(self) -> int:
         return len(self.frame_numbers)
+
+
+def frame_index(frame_numbers: ArrayLike, number: int) -> int:
+    """Return where the source's frame `number` lies among the frames that were read."""
+    numbers = np.asarray(frame_numbers).tolist()
+    if number not in numbers:
+        step = f" in steps of {numbers[1] - numbers[0]}" if len(numbers) > 1 else ""
+        raise InputError(
+            f"frame {number} is not among those read: {numbers[0]} to {numbers[-1]}{step}"
+        )
+    return numbers.index(number)
 
 
 def footage_of(video: Video, options: str = "{}") -> Footage:

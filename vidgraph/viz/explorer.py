@@ -1,10 +1,11 @@
 """The explorer: one self-contained page that works offline."""
 
 import base64
+import hashlib
 import html
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from string import Template
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from vidgraph.features.standard import centroids, contact
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.footage import Footage
 from vidgraph.results.overlay import TINT, absorptions, color_ids, color_index, color_ranks, palette
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.terms import main_distance
@@ -22,9 +24,12 @@ from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, check_output, write_text
 from vidgraph.support.parallel import spread
 from vidgraph.video.encoding import playback_rate
+from vidgraph.video.masks import VOID
+from vidgraph.viz.commands import mask_command
 
 LEVELS = (5, 10, 20, 50, 100, 200)  # The counts offered by a method whose levels do not nest.
-_SCRIPTS = ("data.js", "graph.js", "state.js", "drawing.js", "answers.js", "mask.js", "controls.js")
+LARGEST_ID = VOID - 1  # of an object: in a mask, `propagate` may take 255 for DAVIS's void.
+_SCRIPTS = ("data", "graph", "state", "drawing", "answers", "compare")
 
 
 def check_explorable(n_nodes: int) -> None:
@@ -39,11 +44,10 @@ def _packed(array: np.ndarray, dtype: str) -> dict[str, str]:
     return {"type": dtype, "data": base64.b64encode(data).decode()}
 
 
-def _jpeg(rgb: np.ndarray) -> str:
-    data = cv2.imencode(
-        ".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88]
-    )[1]
-    return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
+def jpeg(rgb: np.ndarray) -> bytes:
+    """Encode a frame for the page."""
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
 
 
 def _runs(runs: np.ndarray) -> dict[str, Any]:
@@ -97,19 +101,25 @@ def _edge_columns(graph: VideoGraph) -> list[dict[str, Any]]:
     return columns
 
 
-def _page_data(graph: VideoGraph, results: Mapping[str, Segmentation]) -> dict[str, Any]:
-    pixels, frames = graph.pixels, range(graph.n_frames)
+def footage_data(footage: Footage) -> dict[str, Any]:
+    """Return what every page knows: the frames' size, numbers and pace, and the colours."""
     return {
-        "height": int(graph.shape[1]),
-        "width": int(graph.shape[2]),
-        "aspect": pixels.calibration.aspect or 1,
-        "fps": playback_rate(pixels.fps),
+        "height": int(footage.size[0]),
+        "width": int(footage.size[1]),
+        "aspect": footage.calibration.aspect or 1,
+        "fps": playback_rate(footage.fps),
+        "frameNumbers": footage.frame_numbers.tolist(),
         "palette": palette().tolist(),
         "tint": TINT,
-        "frames": spread(lambda t: _jpeg(pixels.rgb(t)), frames),
-        "frameNumbers": pixels.frame_numbers.tolist(),
+        "largestId": LARGEST_ID,
+    }
+
+
+def graph_data(graph: VideoGraph, results: Mapping[str, Segmentation]) -> dict[str, Any]:
+    """Return what a page needs to compare results on one built graph."""
+    return {
         # At the video's size, so that a saved mask has the very pixels of `Segmentation.volume`.
-        "nodeRuns": spread(lambda t: _runs(pixels.node_runs(t)), frames),
+        "nodeRuns": spread(lambda t: _runs(graph.pixels.node_runs(t)), range(graph.n_frames)),
         "frameOf": _packed(graph.frame, "i4"),
         "place": _packed(centroids(graph), "f4"),
         "edges": _packed(graph.edges, "i4"),
@@ -119,6 +129,25 @@ def _page_data(graph: VideoGraph, results: Mapping[str, Segmentation]) -> dict[s
         "edgeValues": _edge_columns(graph),
         "methods": [_method(str(name), result) for name, result in results.items()],
     }
+
+
+def page_html(title: str, data: Mapping[str, Any], scripts: Sequence[str], sources: str) -> str:
+    """Put the page together, with the `scripts` of its further tools.
+
+    `sources` is the part of its content security policy that says what it may fetch.
+    """
+
+    def part(name: str) -> str:
+        return resources.files("vidgraph.viz").joinpath(f"explorer_page/{name}").read_text("utf-8")
+
+    return Template(part("page.html")).substitute(
+        title=html.escape(title.encode(errors="replace").decode()),
+        sources=sources,
+        style=part("style.css"),
+        script="\n".join(part(f"{name}.js") for name in (*_SCRIPTS, *scripts, "controls")),
+        # No name in the data can then close its script element.
+        data=json.dumps(data).replace("<", "\\u003c"),
+    )
 
 
 def write_explorer(
@@ -145,7 +174,8 @@ def write_explorer(
     named = {"segments": results} if isinstance(results, Segmentation) else dict(results)
     if len({id(result.graph) for result in named.values()}) != 1:
         raise InputError("the explorer needs at least one result, and all of the same graph")
-    graph = next(iter(named.values())).graph
+    first = next(iter(named.values()))
+    graph = first.graph
     if not graph.has_pixels:
         raise InputError(
             "the explorer needs a result on a built graph; hand-made graphs, and stored, long "
@@ -153,15 +183,14 @@ def write_explorer(
         )
     check_explorable(graph.n_nodes)
     check_output(path, graph.source_path)
-
-    def part(name: str) -> str:
-        return resources.files("vidgraph.viz").joinpath(f"explorer_page/{name}").read_text("utf-8")
-
-    page = Template(part("page.html")).substitute(
-        title=html.escape(title.encode(errors="replace").decode()),
-        style=part("style.css"),
-        script="\n".join(map(part, _SCRIPTS)),
-        # No name in the data can then close its script element.
-        data=json.dumps(_page_data(graph, named)).replace("<", "\\u003c"),
-    )
-    write_text(path, page, graph.source_path)
+    pictures = spread(lambda t: jpeg(graph.pixels.rgb(t)), range(graph.n_frames))
+    data = footage_data(graph.pixels)
+    clip = json.dumps([data["frameNumbers"], data["height"], data["width"]]).encode()
+    data |= graph_data(graph, named) | {
+        "frames": [f"data:image/jpeg;base64,{base64.b64encode(p).decode()}" for p in pictures],
+        "key": hashlib.sha256(b"".join([clip, *pictures])).hexdigest(),  # of the browser's masks
+        "command": mask_command(first),
+        "tools": ["compare", "mask"],
+        "firstTool": "compare",
+    }
+    write_text(path, page_html(title, data, ["png", "mask"], "img-src data:"), graph.source_path)

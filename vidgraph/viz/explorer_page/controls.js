@@ -2,57 +2,75 @@
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const PAGES = { PageUp: -1, PageDown: 1 };
-const clamp = (x, low, high) => Math.max(low, Math.min(high, x));
 const options = (list) => list.map(({ name }, i) => new Option(name, i));
-let timer = 0;
+const DRAG_FROM = 5; // Pixels of the screen. A shorter move is a click by an unsteady hand.
+let playing = null; // Stands for the run of `togglePlay` that is playing.
 
-function showPanel({ box, view, method, level }) {
+// Only a change of level writes to these controls, so nothing overwrites a count as it is typed.
+function changeLevel(panel, ...choice) {
+  setLevel(panel, ...choice);
+  const { box, method, level } = panel;
   const part = (name) => box.querySelector(name);
   const stops = stopsOf(method);
-  const text = counted(level.count, "segment");
+  const text = `${counted(level.count, "segment")} in the whole clip`;
   part(".method").value = data.methods.indexOf(method);
   Object.assign(part(".count"), { min: stops[0], max: stops.at(-1), value: level.count, hidden: Boolean(method.levels) });
-  part(".level-text").textContent = method.levels ? text : text.split(" ")[1];
+  part(".level-text").textContent = method.levels ? text : text.slice(text.indexOf(" ") + 1);
   Object.assign(part(".level"), { max: stops.length - 1, value: stops.findIndex((count) => count >= level.count), disabled: stops.length < 2 });
   part(".level").setAttribute("aria-valuetext", text);
   part("datalist").replaceChildren(new Option("", stops.indexOf(method.own)));
   part(".own").textContent = level.count === method.own ? "At its own level" : `Own level: ${format(method.own)}`;
   part(".own").setAttribute("aria-pressed", level.count === method.own);
-  view.setAttribute("aria-label", `Frame ${frameName(state.frame)}, with ${text} of ${method.name}`);
 }
 
 function showFrame() {
-  samplePictures();
-  const text = `frame ${frameName(state.frame)} of ${frameName(0)}–${frameName(pictures.length - 1)}`;
+  tool().sample();
+  const text = `frame ${frameName(state.frame)} of ${frameName(0)}–${frameName(N_FRAMES - 1)}`;
   element("frame").value = state.frame;
   element("frame").setAttribute("aria-valuetext", text);
   element("frame-text").textContent = text;
-  element("save").disabled = !objectsHere().size;
-  shownPanels().forEach(showPanel);
+  for (const { view, method, level } of shownPanels()) {
+    const shown = tool().onLevels ? `with ${counted(level.count, "segment")} of ${method.name}` : tool().name;
+    view.setAttribute("aria-label", `Frame ${frameName(state.frame)}, ${shown}`);
+  }
+  tool().showControls?.();
   showAnswers();
   showValues();
-  drawAreas();
+  drawTimeline();
   drawStills();
   drawViews();
 }
 
 function show() {
-  element("masking").hidden = !masking();
-  element("paint").disabled = masking();
-  element("beside").value = state.panels[1].box.hidden ? "none" : data.methods.indexOf(state.panels[1].method);
-  for (const panel of shownPanels()) panel.meeting = state.b === NONE ? null : meeting(panel);
-  state.areas = state.a === NONE ? null : areasOfA(state.panels[0].level);
+  const name = (document.body.dataset.tool = element("tool").value);
+  for (const part of document.querySelectorAll("[data-tools]")) part.hidden = !part.dataset.tools.split(" ").includes(name);
+  state.panels[1].box.hidden = element("beside").value === "none" || !tool().onLevels;
+  element("paint").disabled = name !== "compare";
+  element("clear").disabled = false;
+  tool().refresh?.();
   showFrame();
 }
 
-function goTo(frame) {
-  state.frame = clamp(frame, 0, pictures.length - 1);
+const loadFrame = (frame) => Promise.all([loadPicture(frame), tool().load?.(frame)]);
+
+// Go to a frame at once, and show it again when all of it has arrived.
+async function goTo(wanted) {
+  const frame = (state.frame = clamp(wanted, 0, N_FRAMES - 1));
   showFrame();
+  await loadFrame(frame);
+  if (state.frame === frame) showFrame();
 }
 
-function togglePlay() {
-  timer = timer ? clearInterval(timer) : setInterval(() => goTo((state.frame + 1) % pictures.length), 1000 / data.fps);
-  element("play").textContent = timer ? "Pause" : "Play";
+async function togglePlay() {
+  const run = (playing = playing ? null : {});
+  element("play").textContent = run ? "Pause" : "Play";
+  while (run && playing === run) {
+    const [from, next] = [state.frame, (state.frame + 1) % N_FRAMES];
+    const due = new Promise((done) => setTimeout(done, 1000 / data.fps));
+    showFrame();
+    await Promise.all([loadFrame(next), due]);
+    if (playing === run && state.frame === from) state.frame = next;
+  }
 }
 
 function setCursor(cursor) {
@@ -68,19 +86,41 @@ function pointOf({ clientX, clientY, target }) {
   return [((clientX - left) * WIDTH) / width, ((clientY - top) * HEIGHT) / height];
 }
 
-function choose(panel) {
-  const node = pointedNode();
-  if (node === NONE) return;
-  element("object").value = clamp(Math.round(element("object").value), 1, 255);
-  if (masking()) toggleSegment(panel, Number(element("object").value));
-  else chooseEnd(node);
+// Do what the user asked of the tool.
+function act(action, ...given) {
+  complain("");
+  tool()[action]?.(...given);
   show();
 }
 
-function clear() {
-  if (masking()) state.strokes = [];
-  else setEnds(NONE, NONE);
-  show();
+// A press is a click, unless the tool takes drags and the pointer moves.
+function followPointer(panel) {
+  const { view } = panel;
+  let trail = null;
+  const dragged = () => trail.some(([x, y]) => Math.hypot(x - trail[0][0], y - trail[0][1]) > DRAG_FROM * unitOf(panel));
+  view.onpointerdown = (event) => {
+    trail = event.isPrimary && (event.button === 0 || tool().drag) ? [pointOf(event)] : null;
+    if (trail && tool().drag) view.setPointerCapture(event.pointerId);
+  };
+  view.onpointermove = (event) => {
+    if (event.pointerType !== "touch") setCursor(pointOf(event));
+    if (!trail || !tool().drag) return;
+    trail.push(pointOf(event));
+    state.trail = dragged() ? trail : null;
+    drawViews();
+  };
+  view.onpointerup = (event) => {
+    if (!trail) return;
+    const drawn = state.trail;
+    trail = state.trail = null;
+    setCursor(pointOf(event));
+    if (drawn) act("drag", drawn, event);
+    else act("choose", panel, event);
+    if (event.pointerType === "touch") setCursor(null); // A finger leaves no cursor behind.
+  };
+  view.onpointercancel = () => void (trail = state.trail = null);
+  view.onpointerleave = view.onblur = () => setCursor(null);
+  view.oncontextmenu = () => !tool().drag;
 }
 
 // The first pixel in a direction that belongs to another node, or the last one of the picture.
@@ -99,40 +139,41 @@ function pressInPicture(panel, event) {
   event.preventDefault();
   if (!state.cursor) setCursor([WIDTH / 2, HEIGHT / 2]);
   if (key in PAGES) goTo(state.frame + PAGES[key]);
-  else if (!(key in ARROWS)) choose(panel);
+  else if (!(key in ARROWS)) act("choose", panel, event);
   else if (event.shiftKey) setCursor(state.cursor.map((at, k) => at + ARROWS[key][k] * Math.ceil(scale)));
   else setCursor(nextSuperpixel(state.cursor, ARROWS[key]));
-  element("spoken").textContent = pointedNode() === NONE ? "No node" : `Node ${pointedNode()}`;
+  element("spoken").textContent = pointedNode() === NONE ? "No region" : `Region ${pointedNode()}`;
+}
+
+function pressAnywhere(event) {
+  const key = event.key.toLowerCase();
+  if (key === "escape") act("letGo");
+  const typing = event.target.type === "number";
+  if (typing || !(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key) || !tool().undo) return;
+  event.preventDefault();
+  element(key === "y" || event.shiftKey ? "redo" : "undo").click();
 }
 
 function addPanel(number) {
   const box = element("panel").content.firstElementChild.cloneNode(true);
   const part = (name) => box.querySelector(name);
   const view = Object.assign(part(".view"), { width: WIDTH, height: HEIGHT });
-  const panel = { box, view, still: make("canvas", { width: WIDTH, height: HEIGHT }), counts: new Map() };
-  const change = (method, count) => (setLevel(panel, method, count), show());
+  const panel = { box, view, still: make("canvas", { width: WIDTH, height: HEIGHT }) };
+  const change = (method, count) => (changeLevel(panel, method, count), show());
   view.style.setProperty("--shape", WIDTH / HEIGHT);
   part("datalist").id = `own-level-${number}`;
   part(".level").setAttribute("list", part("datalist").id);
   part(".method").append(...options(data.methods));
-  part(".method").onchange = ({ target }) => change(data.methods[target.value]);
+  part(".method").onchange = ({ target }) => change(data.methods[target.value], panel.wanted);
   part(".level").oninput = ({ target }) => change(panel.method, stopsOf(panel.method)[target.value]);
-  part(".count").onchange = ({ target }) => change(panel.method, clamp(Math.round(target.value), Number(target.min), Number(target.max)));
+  part(".count").onchange = ({ target }) => change(panel.method, target.value ? Math.max(1, Math.round(target.value)) : panel.wanted);
   part(".own").onclick = () => change(panel.method, panel.method.own);
 
-  view.onpointermove = (event) => void (event.pointerType !== "touch" && setCursor(pointOf(event)));
-  view.onpointerleave = view.onblur = () => setCursor(null);
+  followPointer(panel);
   view.onfocus = () => void (!state.cursor && view.matches(":focus-visible") && setCursor([WIDTH / 2, HEIGHT / 2]));
-  view.onclick = (event) => {
-    const hovering = state.cursor; // A finger leaves no cursor behind.
-    setCursor(pointOf(event));
-    choose(panel);
-    if (!hovering) setCursor(null);
-  };
   view.addEventListener("keydown", (event) => pressInPicture(panel, event));
 
-  box.hidden = number > 0;
-  setLevel(panel, data.methods[0]);
+  if (data.methods.length) changeLevel(panel, data.methods[0], data.methods[0].own);
   state.panels.push(panel);
   element("panels").append(box);
 }
@@ -143,17 +184,21 @@ element("paint").append(new Option("segments"), ...fields, new Option("none"), .
 element("edges").append(new Option("none"), ...options(data.edgeValues));
 element("beside").append(new Option("none"), ...options(data.methods));
 element("beside").onchange = ({ target }) => {
-  state.panels[1].box.hidden = target.value === "none";
-  if (target.value !== "none") setLevel(state.panels[1], data.methods[target.value]);
+  if (target.value !== "none") changeLevel(state.panels[1], data.methods[target.value], state.panels[0].wanted);
   show();
 };
-element("frame").max = pictures.length - 1;
+state.panels[1].box.querySelector(".method").addEventListener("change", ({ target }) => (element("beside").value = target.value));
+element("tool").append(...data.tools.map((name) => new Option(TOOLS[name].name, name)));
+element("tool").value = data.firstTool;
+element("tool").onchange = () => act("enter");
+element("frame").max = N_FRAMES - 1;
 element("frame").oninput = ({ target }) => goTo(Number(target.value));
-element("timeline").onclick = ({ offsetX, target }) => goTo(Math.floor((offsetX * pictures.length) / target.clientWidth));
-element("paint").onchange = element("edges").onchange = element("tool").onchange = window.onresize = show;
+element("timeline").onclick = ({ offsetX, target }) => goTo(Math.floor((offsetX * N_FRAMES) / target.clientWidth));
+element("paint").onchange = element("edges").onchange = window.onresize = show;
 element("play").onclick = togglePlay;
-element("clear").onclick = clear;
-element("save").onclick = saveMask;
-document.addEventListener("keydown", ({ key }) => key === "Escape" && (setEnds(NONE, NONE), show()));
-show();
+element("copy").onclick = copyCommand;
+for (const action of ["undo", "redo", "clear"]) element(action).onclick = () => act(action);
+document.addEventListener("keydown", pressAnywhere);
+await loadPicture(0);
+act("enter");
 document.body.dataset.ready = "true";

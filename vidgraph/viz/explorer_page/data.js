@@ -16,19 +16,31 @@ async function unpack(value) {
 }
 
 const data = await unpack(JSON.parse(element("data").textContent));
-const pictures = await Promise.all(
-  data.frames.map((src) => new Promise((done) => {
-    const image = Object.assign(new Image(), { src, onload: () => done(image) });
-  })),
-);
 const { frameOf, edges, lengths } = data;
 const NONE = -1; // No node, or no edge.
+const N_FRAMES = data.frameNumbers.length;
+
+// A frame's picture is part of the page, or else it comes from the server when first wanted.
+const pictures = [];
+function loadPicture(frame) {
+  pictures[frame] ??= Object.assign(new Image(), { src: data.frames[frame] });
+  return pictures[frame].decode().catch(() => delete pictures[frame]);
+}
 
 // A frame is stored as runs of equal pixels, row after row, at the video's size.
 function decode({ values, lengths }) {
   const image = new Int32Array(data.width * data.height);
   for (let run = 0, at = 0; run < values.length; at += lengths[run++]) image.fill(values[run], at, at + lengths[run]);
   return image;
+}
+
+function encode(image) {
+  const runs = { values: [], lengths: [] };
+  image.forEach((value, p) => {
+    if (p && value === image[p - 1]) runs.lengths[runs.lengths.length - 1]++;
+    else runs.values.push(value), runs.lengths.push(1);
+  });
+  return runs;
 }
 
 // A frame's segments, with 0 for none. They follow the nodes, unless the result has finer outlines.
@@ -47,5 +59,5 @@ function format(x) {
   return x.toLocaleString("en", Math.abs(x) < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 });
 }
 const counted = (n, noun) => `${format(n)} ${noun}${n === 1 ? "" : "s"}`;
-const frameName = (frame) => format(data.frameNumbers[frame]);
+const frameName = (frame) => String(data.frameNumbers[frame]);
 const frameSpan = (first, last) => (first === last ? `frame ${frameName(first)}` : `frames ${frameName(first)} to ${frameName(last)}`);

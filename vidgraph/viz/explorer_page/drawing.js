@@ -1,4 +1,4 @@
-// The pictures, and the bars of area.
+// The pictures, and the strip of bars under the time line.
 
 const RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 const MARKS = { geodesic: "#35e0ff", minimax: "#ffa726", meeting: "#ff4fd8", pointer: "#ffff00" };
@@ -11,7 +11,8 @@ const placeOf = (node) => [
 const endsOf = (e) => [edges[2 * e], edges[2 * e + 1]];
 const inFrame = (node) => frameOf[node] === state.frame;
 const unitOf = ({ view }) => WIDTH / (view.clientWidth || WIDTH); // One pixel of the screen.
-const tinted = (color) => (color ? [...data.palette[color], 255 * data.tint] : BARE);
+const TINTS = data.palette.map((rgb, color) => (color ? [...rgb, 255 * data.tint] : BARE));
+const cssColor = (color) => (color ? `rgb(${data.palette[color]})` : "#c8c8c8");
 
 // Return a colouring of `values`, and add its scale to the page.
 function colorScale({ name, values }) {
@@ -28,34 +29,15 @@ function colorScale({ name, values }) {
   };
 }
 
-// Return the function that gives the RGBA of a panel's pixel.
-function pixelPainter() {
-  const paint = element("paint").value;
-  if (masking()) return (_, p) => tinted(state.objectAt[p]);
-  const field = state.fromA?.[paint] && { name: `${paint} distance from A`, values: state.fromA[paint].distances };
-  const column = field || data.nodeValues[paint];
-  if (column) {
-    const color = colorScale(column);
-    return (_, p) => (state.nodeAt[p] === NONE ? BARE : [...color(state.nodeAt[p]), 225]);
-  }
-  if (paint === "none") return () => BARE;
-  return ({ level, segmentAt }, p) => {
-    const chosen = state.a === NONE || [state.a, state.b].some((end) => level.segments[end] === segmentAt[p]);
-    return chosen ? tinted(level.colorOf(segmentAt[p])) : DIMMED;
-  };
-}
-
 // Paint the pixels, and outline the segments.
 function drawSegments(context, panel, painter) {
-  const [{ nodeAt, objectAt }, { segmentAt }] = [state, panel];
+  const { segmentAt } = panel;
   const image = new ImageData(WIDTH, HEIGHT);
-  const outlined = masking() || element("paint").value !== "none";
   const thick = Math.max(1, Math.round(unitOf(panel)));
-  for (let p = 0, color; p < nodeAt.length; p++) {
-    // The colour can change only where one of these does.
-    if (!p || nodeAt[p] !== nodeAt[p - 1] || segmentAt[p] !== segmentAt[p - 1] || objectAt?.[p] !== objectAt?.[p - 1]) color = painter(panel, p);
+  for (let p = 0; painter && p < segmentAt.length; p++) {
     const onOutline = (p % WIDTH >= thick && segmentAt[p] !== segmentAt[p - thick]) || (p >= thick * WIDTH && segmentAt[p] !== segmentAt[p - thick * WIDTH]);
-    for (let k = 0; k < 4; k++) image.data[4 * p + k] = (outlined && onOutline ? OUTLINE : color)[k];
+    const color = onOutline ? OUTLINE : painter(panel, p);
+    for (let k = 0; k < 4; k++) image.data[4 * p + k] = color[k];
   }
   layer.getContext("2d").putImageData(image, 0, 0);
   context.drawImage(layer, 0, 0);
@@ -73,15 +55,15 @@ function drawBorders(context, test, color, width) {
   }
 }
 
-function drawEdge(context, e, strokeStyle, lineWidth, dashes = []) {
-  const [from, to] = endsOf(e).map(placeOf);
-  Object.assign(context, { strokeStyle, lineWidth, lineCap: dashes.length ? "butt" : "round" });
+function drawLine(context, points, strokeStyle, lineWidth, dashes = []) {
+  Object.assign(context, { strokeStyle, lineWidth, lineCap: dashes.length ? "butt" : "round", lineJoin: "round" });
   context.setLineDash(dashes);
   context.beginPath();
-  context.moveTo(...from);
-  context.lineTo(...to);
+  for (const point of points) context.lineTo(...point);
   context.stroke();
 }
+
+const drawEdge = (context, e, ...look) => drawLine(context, endsOf(e).map(placeOf), ...look);
 
 // Return the function that draws this frame's edges. Temporal ones lead on to the next frame.
 function edgePainter() {
@@ -89,11 +71,15 @@ function edgePainter() {
   if (!attribute) return () => {};
   const color = colorScale(attribute);
   const ahead = attribute.kind === "temporal" ? 1 : 0;
-  return (context) => {
-    for (let e = 0; e < lengths.length; e++) {
-      const [u, v] = [frameOf[edges[2 * e]], frameOf[edges[2 * e + 1]]];
-      if (Math.min(u, v) === state.frame && Math.abs(u - v) === ahead) drawEdge(context, e, `rgb(${color(e)})`, 2);
-    }
+  const shown = [];
+  for (let e = 0; e < lengths.length; e++) {
+    const [u, v] = [frameOf[edges[2 * e]], frameOf[edges[2 * e + 1]]];
+    if (Math.min(u, v) === state.frame && Math.abs(u - v) === ahead) shown.push(e);
+  }
+  return (context, unit) => {
+    // A rim of the opposite lightness keeps an edge in sight over nodes of its own colour.
+    for (const e of shown) drawEdge(context, e, color(e)[1] < 110 ? "white" : "black", 1 + 2.2 * unit);
+    for (const e of shown) drawEdge(context, e, `rgb(${color(e)})`, 1 + unit);
   };
 }
 
@@ -109,36 +95,16 @@ function drawBadge(context, [x, y], text, fillStyle, size, here) {
   context.globalAlpha = 1;
 }
 
-// What lies in other frames is dashed or faded.
-function drawComparison(context, panel, unit) {
-  if (state.paths) {
-    const key = (u, v) => Math.min(u, v) * frameOf.length + Math.max(u, v);
-    const pairs = new Set(panel.meeting.edges.map((e) => key(...endsOf(e))));
-    drawBorders(context, (u, v) => pairs.has(key(u, v)), MARKS.meeting, 3 * unit);
-    for (const [name, width] of [["minimax", 5], ["geodesic", 2.5]]) {
-      for (const e of state.paths[name]) {
-        drawEdge(context, e, MARKS[name], width * unit, endsOf(e).every(inFrame) ? [] : [5 * unit, 3 * unit]);
-      }
-    }
-    const [from, to] = endsOf(state.paths.pass).map(placeOf);
-    const middle = [0, 1].map((k) => (from[k] + to[k]) / 2);
-    drawBadge(context, middle, "×", MARKS.minimax, 7 * unit, endsOf(state.paths.pass).some(inFrame));
-  }
-  for (const [name, node] of [["A", state.a], ["B", state.b]]) {
-    if (node !== NONE) drawBadge(context, placeOf(node), name, "white", 9 * unit, inFrame(node));
-  }
-}
-
 // Draw what does not follow the pointer, once, on each panel's hidden `still`.
 function drawStills() {
   element("scales").replaceChildren();
-  const [painter, drawEdges] = [pixelPainter(), edgePainter()];
+  const [painter, drawEdges] = [tool().painter(), edgePainter()];
   for (const panel of shownPanels()) {
     const context = panel.still.getContext("2d");
-    context.drawImage(pictures[state.frame], 0, 0, WIDTH, HEIGHT);
+    if (pictures[state.frame]?.naturalWidth) context.drawImage(pictures[state.frame], 0, 0, WIDTH, HEIGHT);
     drawSegments(context, panel, painter);
-    drawEdges(context);
-    if (!masking()) drawComparison(context, panel, unitOf(panel));
+    if (tool().onLevels) drawEdges(context, unitOf(panel));
+    tool().decorate?.(context, panel, unitOf(panel));
   }
 }
 
@@ -148,24 +114,25 @@ function drawViews() {
     const context = panel.view.getContext("2d");
     context.drawImage(panel.still, 0, 0);
     if (node !== NONE) drawBorders(context, (u, v) => u === node || v === node, MARKS.pointer, 2 * unitOf(panel));
+    tool().drawDraft?.(context, unitOf(panel));
   }
 }
 
-function drawAreas() {
-  element("areas").hidden = state.a === NONE || masking();
-  if (element("areas").hidden) return;
-  const { method, level } = state.panels[0];
-  const area = state.areas;
-  const top = area.reduce((a, b) => Math.max(a, b), 1);
+// Draw a bar for each frame, from 0 to 1, in one of `rows` rows of the strip.
+function drawBars(heights, fillStyle, row = 0, rows = 1) {
   const { width, height } = element("timeline");
-  const [context, step] = [element("timeline").getContext("2d"), width / area.length];
+  const [context, step] = [element("timeline").getContext("2d"), width / N_FRAMES];
+  context.fillStyle = fillStyle;
+  heights.forEach((share, t) => context.fillRect(t * step, (height * (row + 1)) / rows, Math.max(1, step * 0.9), (-height * share) / rows));
+}
+
+function drawTimeline() {
+  const { width, height } = element("timeline");
+  const context = element("timeline").getContext("2d");
   context.clearRect(0, 0, width, height);
-  const color = level.colorOf(level.segments[state.a]);
-  context.fillStyle = color ? `rgb(${data.palette[color]})` : "grey";
-  area.forEach((a, t) => context.fillRect(t * step, height, step * 0.9, (-height * a) / top));
+  const caption = tool().drawStrip?.() ?? "";
+  element("strip-text").textContent = caption;
+  element("timeline").hidden = !caption;
   context.fillStyle = "white";
-  context.fillRect((state.frame + 0.45) * step - 2, 0, 4, height);
-  element("area-text").textContent =
-    `Area of A's segment in ${method.name}, by frame, from 0 up to ${counted(top, "pixel")}. ` +
-    `It spans ${frameSpan(area.findIndex(Boolean), area.findLastIndex(Boolean))}, and has ${format(area[state.frame])} here.`;
+  context.fillRect(((state.frame + 0.45) * width) / N_FRAMES - 2, 0, 4, height);
 }

@@ -1,5 +1,7 @@
 // What the user has chosen, and what follows from it.
 
+const clamp = (x, low, high) => Math.max(low, Math.min(high, x));
+
 // Pictures are drawn with square pixels, this many along the longer side.
 const scale = 900 / Math.max(data.width * data.aspect, data.height);
 const WIDTH = Math.max(1, Math.round(data.width * data.aspect * scale));
@@ -9,17 +11,27 @@ const state = {
   frame: 0,
   nodeAt: null, // The node of each pixel of the picture.
   cursor: null, // The [x, y] of the mouse, or of the keyboard's cursor.
+  trail: null, // The points of a drag that is under way.
   a: NONE,
   b: NONE,
   fromA: null, // The geodesic and the minimax search.
   paths: null, // From A to B, as lists of edges.
-  areas: null, // Of A's segment, by frame.
-  strokes: [], // The mask. Each gives one `segment` of a `level` to an `object`, or to 0.
-  objectAt: null, // The mask's object at each pixel of the picture.
+  areas: null, // Of A's segment and B's, by frame.
   panels: [], // Each shows one `level` of one `method`, and has the `segmentAt` each pixel.
 };
+
+// What choosing a place does, and what is shown, belong to a tool. A tool has:
+//   name; choose(panel, event); clear(); sentences(), as [text, colour] pairs;
+//   sample(), which fills `state.nodeAt` and each panel's `segmentAt` for this frame;
+//   painter(), which returns the function that gives the RGBA of a panel's pixel.
+// It may have: enter(), when it is taken up; refresh(), after any change but that of the frame;
+//   load(frame), for what it must fetch; showControls(); decorate(context, panel, unit);
+//   drawStrip(), which returns a caption; command(), as [caption, text]; letGo(); undo(); redo();
+//   drag(points, event) and drawDraft(context, unit); and `onLevels`, if it shows the methods' levels.
+const TOOLS = {};
+const tool = () => TOOLS[element("tool").value];
 const shownPanels = () => state.panels.filter(({ box }) => !box.hidden);
-const masking = () => element("tool").value === "mask";
+const complain = (text) => (element("problem").textContent = text);
 const underCursor = (picture) => picture[state.cursor[1] * WIDTH + state.cursor[0]];
 const pointedNode = () => (state.cursor ? underCursor(state.nodeAt) : NONE);
 
@@ -34,9 +46,8 @@ function asPicture(image) {
   return picture;
 }
 
-function samplePictures() {
+function sampleLevels() {
   state.nodeAt = asPicture(decode(data.nodeRuns[state.frame]));
-  state.objectAt = masking() ? asPicture(maskImage()) : null;
   for (const panel of shownPanels()) panel.segmentAt = asPicture(decode(segmentRuns(panel.level, state.frame)));
 }
 
@@ -48,43 +59,10 @@ function stopsOf(method) {
   return [...new Set([...ladder, method.own])].sort((a, b) => a - b);
 }
 
-// A method starts at its own level, and each panel remembers where the user left it.
-function setLevel(panel, method, count = panel.counts.get(method) ?? method.own) {
-  panel.counts.set(method, count);
-  panel.method = method;
-  panel.level = method.levels?.find((level) => level.count === count) ?? treeLevel(method, count);
+// Show the level nearest to a count. The panel keeps the count itself, for the next method.
+function setLevel(panel, method, wanted) {
+  const nearer = (a, b) => (Math.abs(Math.log(b.count / wanted)) < Math.abs(Math.log(a.count / wanted)) ? b : a);
+  const level = method.levels?.reduce(nearer) ?? treeLevel(method, clamp(wanted, stopsOf(method)[0], frameOf.length));
+  Object.assign(panel, { method, wanted, level });
 }
 
-function setEnds(a, b) {
-  if (a !== state.a) state.fromA = a === NONE ? null : { geodesic: search(a, sum), minimax: search(a, Math.max) };
-  Object.assign(state, { a, b, paths: null });
-  if (b === NONE || state.fromA.geodesic.distances[b] === Infinity) return;
-  // Many paths share the lowest highest edge. The shortest of them is the one worth drawing.
-  const highest = state.fromA.minimax.distances[b];
-  const minimax = trace(search(a, sum, highest), b);
-  state.paths = { geodesic: trace(state.fromA.geodesic, b), minimax, pass: minimax.find((e) => lengths[e] === highest) };
-}
-
-// The first choice is A, and each later one is B. Choosing either again lets it go.
-function chooseEnd(node) {
-  if (node === state.a) setEnds(state.b, NONE);
-  else if (state.a === NONE) setEnds(node, NONE);
-  else setEnds(state.a, node === state.b ? NONE : node);
-}
-
-// The area of A's segment in each frame.
-function areasOfA(level) {
-  return pictures.map((_, frame) => {
-    const { values, lengths } = segmentRuns(level, frame);
-    return lengths.reduce((area, length, run) => area + (values[run] === level.segments[state.a] ? length : 0), 0);
-  });
-}
-
-// Where a panel's method decides about A and B: at the merge that joins them, or else on the border
-// between their segments.
-function meeting({ method, level }) {
-  const { a, b } = state;
-  if (method.levels) return { edges: level.segments[a] === level.segments[b] ? [] : border(level.segments, a, b) };
-  const merge = joiningMerge(method, a, b);
-  return { merge, edges: merge === NONE ? [] : border(treeLevel(method, frameOf.length - merge).segments, a, b) };
-}
