@@ -88,7 +88,9 @@ def test_soft_edges_of_every_kind(tmp_path, kind, form):
     soft, none = SOFT[kind], np.zeros_like(SOFT[kind])
     planes = {"red": [soft, none, none], "alpha": [~none, none, none, soft]}.get(form, [soft] * 3)
     image = Image.fromarray(np.dstack(planes))
-    (image.quantize() if form == "quantised" else image).save(tmp_path / "m.png")
+    (image.quantize(method=Image.Quantize.MEDIANCUT) if form == "quantised" else image).save(
+        tmp_path / "m.png"
+    )
     with pytest.raises(vg.InputError, match="anti-aliased|may be the background"):
         read_mask(tmp_path / "m.png")
 

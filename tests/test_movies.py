@@ -260,3 +260,38 @@ def test_a_y4m_cut_inside_its_last_frame_or_marker_is_refused(tmp_path, counting
     with pytest.raises(vg.InputError, match="truncated or damaged near frame 4"):
         numbers(path)
     assert numbers(path, stop=4) == [0, 1, 2, 3]
+
+
+def pq_signal(nits):
+    light = (nits / 10_000) ** 0.1593
+    return ((0.8359 + 18.8516 * light) / (1 + 18.6875 * light)) ** 78.8438
+
+
+@pytest.mark.parametrize(
+    ("transfer", "signals"),
+    [
+        (16, pq_signal(np.array([44, 203, 300, 600, 1000, 4000]))),
+        (18, [0.4689, 0.75, 0.8, 0.85, 0.9, 1]),
+    ],
+)
+def test_hdr_keeps_its_mid_tones_and_its_highlights(tmp_path, transfer, signals):
+    tags, greys = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer}, []
+    for signal in signals:
+        path = tagged(tmp_path / "a.mkv", [64 + 876 * signal, 512, 512], "yuv444p10le", **tags)
+        greys.append(int(next(vg.read_video(path).rgb())[0, 0, 1]))
+    assert greys[0] == pytest.approx(128, abs=2)  # 44 nits, where white has 203.
+    assert (np.diff(greys) > 1).all()
+
+
+@pytest.mark.parametrize("bits", [9, 10, 12, 14, 16])
+def test_deep_grey_keeps_its_counts(tmp_path, bits):
+    for count in (3, 500, 2**bits - 1):
+        video = vg.read_video(tagged(tmp_path / "a.mkv", [count], f"gray{bits}le"))
+        assert (video[0] == count).all()
+
+
+def test_tags_need_not_be_utf_8(tmp_path, counting):
+    path = write_movie(tmp_path / "a.mov", counting)
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(vg.read_video(path)) == len(counting)

@@ -2,6 +2,8 @@
 
 import json
 import tracemalloc
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +17,7 @@ from test_evaluation import save_annotators
 import vidgraph as vg
 from vidgraph.evaluation import precision_recall as pr
 from vidgraph.evaluation.clips import precision_recall_counts, supervoxel_scores
-from vidgraph.evaluation.truth import pair_frames
-from vidgraph.evaluation.volumes import Volume
+from vidgraph.video.pairing import Frames, pair_frames
 
 small_volumes = arrays(int, (3, 3, 4), elements=st.integers(1, 3))
 
@@ -74,8 +75,8 @@ def named(pattern, numbers):
     ],
 )
 def test_pairing(names, numbers, truth, expected):
-    frames = Volume("clip", (len(names or numbers or truth), 1, 1), list, names, numbers)
-    masks = Volume("truth", (len(truth), 1, 1), list, truth)
+    frames = Frames("clip", (len(names or numbers or truth), 1, 1), names, numbers)
+    masks = Frames("truth", (len(truth), 1, 1), truth)
     if isinstance(expected, str):
         with pytest.raises(vg.InputError, match=expected):
             pair_frames(frames, masks)
@@ -96,11 +97,15 @@ def test_sparse_truth_is_paired_by_name(bar, tmp_path, cli, output):
         vg.evaluate_masks(result, truth, frames=[0])
 
 
-def test_void_is_neither_object_nor_background(bar):
+def test_void_is_background_by_id_and_left_out_of_a_match(bar):
     truth, generous = bar.copy(), bar.copy()
     truth[:, :4], generous[:, :4] = 255, 1
-    for masks in (bar, generous, truth):
+    for masks in (bar, truth):
         assert vg.evaluate_masks(masks, truth) == {"j": 1, "f": 1}
+    assert (
+        vg.evaluate_masks(generous, truth) == vg.evaluate_masks(generous, bar) != {"j": 1, "f": 1}
+    )
+    assert vg.evaluate_masks(generous, truth, match=True) == {"j": 1, "f": 1}
     assert vg.evaluate_masks(bar, 255 * bar)["j"] == 1
     assert vg.evaluate_masks(bar * 128, np.where(bar, 128, truth))["j"] == 0.5
 
@@ -163,3 +168,35 @@ def test_davis_splits_and_void(bar, tmp_path):
         names(split="test")
     clip = next(vg.read_dataset("davis", tmp_path))
     assert supervoxel_scores(bar[:2], clip)["ue"] == 0
+
+
+@pytest.mark.parametrize("n_found", [1, 3, 4])
+def test_matching_takes_the_best_of_every_assignment(n_found):
+    def boxes(count):
+        ids = np.zeros((3, 40, 60), np.uint8)
+        for i, (y, x) in enumerate(rng.integers(0, 30, (count, 2)), 1):
+            ids[i % 2 :, y : y + 14, x : x + 20] = i
+        return ids
+
+    def alone(i, k):
+        pair = np.uint8(found == i), np.uint8(truth == k)
+        return list(vg.evaluate_masks(*pair, range(3)).values())
+
+    rng = np.random.default_rng(n_found)
+    found, truth = boxes(n_found), boxes(3)
+    table = np.array([[alone(i, k) for k in (1, 2, 3)] for i in range(1, max(n_found, 3) + 1)])
+    options = [table[list(rows), range(3)].mean(0) for rows in permutations(range(len(table)), 3)]
+    scores = vg.evaluate_masks(found, truth, match=True)
+    assert list(scores.values()) == pytest.approx(max(options, key=sum))
+
+
+def test_found_objects_are_matched_in_memory_and_from_files(tmp_path, cli):
+    found = vg.load_result(Path(__file__).parent / "stored/found_v2.h5")
+    truth = 2 * found.volume()
+    truth[:, :4, :4] = 1
+    np.save(tmp_path / "truth.npy", truth)
+    vg.write_result(found, tmp_path / "found.npz")
+    assert vg.evaluate_masks(found, truth)["j"] == 0.5
+    for flags, j in [((), 0.5), (("--no-match",), 0)]:
+        files = tmp_path / "found.npz", tmp_path / "truth.npy"
+        assert json.loads(cli("evaluate", *files, "--objects", "--json", *flags)[1])["j"] == j

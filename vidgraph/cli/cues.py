@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from vidgraph.support.files import check_output, check_whole_folder, is_pattern
+
 if TYPE_CHECKING:
     from vidgraph.video.clip import Video
 
 
 class OrPath(click.ParamType):
-    """A value of the `usual` type or, failing that, the `Path` of a file or folder."""
+    """A value of the `usual` type or, failing that, the `Path` of a file, folder or pattern."""
 
     name = "value or path"
 
@@ -24,7 +26,7 @@ class OrPath(click.ParamType):
         try:
             return self.usual.convert(value, param, ctx)
         except click.BadParameter as error:
-            if not os.path.exists(value):
+            if not (os.path.exists(value) or is_pattern(value)):
                 self.fail(f"{error.message} Nor is it a file or folder.", param, ctx)
             return Path(value)
 
@@ -32,7 +34,6 @@ class OrPath(click.ParamType):
 def read_cue_files(building: dict[str, Any], video: Video) -> None:
     """Replace each path among the arguments of `build_graph` by what it holds."""
     from vidgraph.results.outputs import suffix_of
-    from vidgraph.support.files import check_output, check_whole_folder
     from vidgraph.video import cue_files
 
     given = click.get_current_context().params

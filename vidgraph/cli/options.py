@@ -99,6 +99,11 @@ reading_options = _grouped(
         "z": click.option(
             "--z", type=literal, metavar="PLANE", help="A Z plane's number, max or mean."
         ),
+        "pixel_size": click.option(
+            "--pixel-size", type=literal, metavar="SIZE", help="A side, or height,width; in --unit."
+        ),
+        "unit": click.option("--unit", help="Of --pixel-size; by default um."),
+        "interval": click.option("--interval", type=float, help="Seconds between source frames."),
     },
 )
 

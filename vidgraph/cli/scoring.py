@@ -30,6 +30,11 @@ from vidgraph.support.files import check_fixed_names
     help="The truth id that is no region: 0, or none.",
 )
 @click.option("--objects", is_flag=True, help="Score object masks by J and boundary F.")
+@click.option(
+    "--match/--no-match",
+    default=None,
+    help="With --objects, pair ids by overlap; by default for the files of objects and track.",
+)
 @click.option("--resize-truth", is_flag=True, help="Resize the truth to the labels' frame size.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def evaluate(
@@ -38,13 +43,16 @@ def evaluate(
     video: str | None,
     void: Any,
     objects: bool,
+    match: bool | None,
     resize_truth: bool,
     as_json: bool,
 ) -> None:
     """Score LABELS against TRUTH, each in any label format."""
-    from vidgraph.evaluation.truth import pair_frames
     from vidgraph.evaluation.volumes import as_volume
+    from vidgraph.video.pairing import pair_frames
 
+    if match is not None and not objects:
+        raise click.UsageError("--match applies to --objects")
     found, wanted = as_volume(labels), as_volume(truth)
     pair_frames(found, wanted)
     if resize_truth:
@@ -55,7 +63,7 @@ def evaluate(
             "pass --resize-truth if they show the same frames"
         )
     scores = (
-        vg.evaluate_masks(found, wanted)
+        vg.evaluate_masks(found, wanted, match=match)
         if objects
         else vg.evaluate(found, wanted, video, void=void)
     )

@@ -44,7 +44,8 @@ def track(
 ) -> None:
     """Link per-frame instance masks into tracks.
 
-    MASKS is a folder of images, a TIFF stack, or a .npy, .npz or .h5 file; 0 is the background.
+    MASKS is a folder of images, a quoted pattern such as '*_masks.tif', a TIFF stack, or a .npy,
+    .npz or .h5 file; 0 is the background.
     """
     from vidgraph.results.outputs import check_result_paths
     from vidgraph.support.files import atomic

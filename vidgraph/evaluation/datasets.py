@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy.io import loadmat
 
-from vidgraph.evaluation.truth import frames_of, pair_frames
-from vidgraph.evaluation.volumes import Volume
+from vidgraph.evaluation.truth import frames_of
 from vidgraph.support.checks import check_choice
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, reading
@@ -17,6 +16,7 @@ from vidgraph.video.clip import Video, read_video
 from vidgraph.video.images import list_images
 from vidgraph.video.masks import VOID, has_void, read_masks
 from vidgraph.video.names import natural_key
+from vidgraph.video.pairing import Frames, pair_frames
 from vidgraph.video.pixels import resize_labels
 
 _IGNORED = 65535  # in VSB100's files
@@ -75,7 +75,7 @@ def _folders(parent: Path) -> list[Path]:
 def _masks_for(source: Path, video: Video, folder: Path) -> tuple[np.ndarray, list[Path]]:
     """Return the frames that have a mask in `folder`, and those masks."""
     paths = list_images(folder)
-    masks = Volume(str(folder), (len(paths), *video.size), list, [path.stem for path in paths])
+    masks = Frames(str(folder), (len(paths), *video.size), [path.stem for path in paths])
     frames = frames_of(read_video(source))
     at, rows = pair_frames(frames, masks)
     # Masks that are named unlike the frames can only be trusted if they are one for one.

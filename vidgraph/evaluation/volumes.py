@@ -1,9 +1,8 @@
 """Label volumes that are read a frame at a time, so that scoring holds only a few frames."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import compress, islice
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,43 +11,32 @@ from vidgraph.graph.footage import Footage
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.support.errors import InputError
 from vidgraph.video.masks import as_labels, open_labels
+from vidgraph.video.pairing import Frames, file_names, taking
 from vidgraph.video.pixels import resize_labels
 
 
 @dataclass(frozen=True, eq=False)
-class Volume:
+class Volume(Frames):
     """(T, H, W) ids, with what is known of their frames. Iterate for each (H, W) frame.
 
     Attributes
     ----------
-    name : str
-        For messages.
-    shape : (int, int, int)
     read : callable
         Starts a pass over the frames.
-    names : sequence of str, optional
-        Each frame's file name, without the extension.
-    numbers : sequence of int, optional
-        Each frame's number in the source video, from 0.
+    method : str
+        What made the ids, if vidgraph did.
     """
 
-    name: str
-    shape: tuple[int, ...]
+    _: KW_ONLY
     read: Callable[[], Iterable[np.ndarray]]
-    names: Sequence[str] | None = None
-    numbers: Sequence[int] | None = None
-
-    def __len__(self) -> int:
-        return self.shape[0]
+    method: str = ""
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter(self.read())
 
     def select(self, frames: np.ndarray) -> "Volume":
         """Keep `frames`, which rise."""
-        kept = np.isin(np.arange(len(self)), frames)
-        shape, stop = (len(frames), *self.shape[1:]), int(frames[-1]) + 1
-        return Volume(self.name, shape, lambda: compress(islice(self, stop), kept))
+        return Volume(self.name, (len(frames), *self.shape[1:]), read=lambda: taking(self, frames))
 
     def resized(self, size: tuple[int, ...]) -> "Volume":
         """Resize each frame by the nearest pixel centre."""
@@ -71,26 +59,24 @@ def as_volume(labels: Labels, name: str = "labels") -> Volume:
     if isinstance(labels, str | os.PathLike):
         opened = open_labels(labels)
         numbers = range(*opened.record["frames"]) if "frames" in opened.record else ()
+        method = opened.record.get("method", "")
+        volume = Volume(str(labels), opened.shape, opened.names, read=lambda: opened, method=method)
         if len(numbers) != len(opened):  # It is not ours, or masks were deleted from the folder.
-            return Volume(str(labels), opened.shape, lambda: opened, opened.names)
-        names = None if not opened.names or _are_numbers(opened.names, numbers) else opened.names
-        return Volume(str(labels), opened.shape, lambda: opened, names, numbers)
+            return volume
+        return replace(
+            volume, names=opened.names and file_names(opened.names, numbers), numbers=numbers
+        )
     if isinstance(labels, Segmentation):
-        return described(name, labels.leaves.footage, labels.frames)
+        return replace(described(name, labels.leaves.footage, labels.frames), method=labels.method)
     array = label_array(labels, name)
-    return Volume(name, array.shape, lambda: array)
+    return Volume(name, array.shape, read=lambda: array)
 
 
 def described(name: str, footage: Footage, read: Callable[[], Iterable[np.ndarray]]) -> Volume:
     """Return a volume with the frames of `footage`."""
     names, numbers = list(map(os.fsdecode, footage.frame_names)), footage.frame_numbers.tolist()
-    # The frames of a video file have no names but the numbers that we gave them.
-    from_files = (footage.path and footage.path.is_dir()) or not _are_numbers(names, numbers)
-    return Volume(name, (len(footage), *footage.size), read, names if from_files else None, numbers)
-
-
-def _are_numbers(names: Sequence[str], numbers: Sequence[int]) -> bool:
-    return all(name.isdecimal() and int(name) == n for name, n in zip(names, numbers, strict=True))
+    shape = (len(footage), *footage.size)
+    return Volume(name, shape, file_names(names, numbers, footage.path), numbers, read=read)
 
 
 def label_array(labels: Labels, name: str = "labels") -> np.ndarray:

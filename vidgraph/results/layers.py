@@ -6,6 +6,7 @@ import numpy as np
 
 from vidgraph.results.labelling import Labelling
 from vidgraph.results.positions import checked_source
+from vidgraph.video.calibration import METRES
 from vidgraph.video.clip import VideoLike
 
 Layer = tuple[np.ndarray, dict[str, Any], str]
@@ -24,7 +25,7 @@ def napari_layers(result: Labelling, video: VideoLike) -> list[Layer]:
     -------
     layers : list of (data, options, kind)
         For ``napari.layers.Layer.create(*layer)``, or to return from a plug-in. They are scaled
-        to the source's pixel size, if it states one. The tracks carry their divisions.
+        to the source's pixel size and unit, if it states them. The tracks carry their divisions.
 
     Examples
     --------
@@ -35,7 +36,11 @@ def napari_layers(result: Labelling, video: VideoLike) -> list[Layer]:
     """
     frames = np.asarray(checked_source(video, result.shape))
     calibration = result.leaves.footage.calibration
-    placed = {"scale": (1.0, *(calibration.pixel_size or (1.0, calibration.aspect or 1.0)))}
+    placed: dict[str, Any] = {
+        "scale": (1.0, *(calibration.pixel_size or (1.0, calibration.aspect or 1.0)))
+    }
+    if calibration.unit in (*METRES, "inch"):  # napari refuses a unit that it does not know.
+        placed["units"] = ("pixel", calibration.unit, calibration.unit)  # The first counts frames.
     layers: list[Layer] = []
     if frames.shape[3] == 3 and frames.dtype == np.uint8:
         layers.append((frames, {"name": "video", "rgb": True, **placed}, "image"))

@@ -3,7 +3,8 @@
 import json
 import os
 from collections import defaultdict
-from pathlib import Path
+from itertools import cycle
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,9 @@ def write_json(path: Path, output: Output) -> None:
             seen[segment][t] = mask
     scores = getattr(result, "scores", {})  # Only found objects have any.
     shared = {"height": height, "width": width, "length": n_frames}
-    names = list(map(os.fsdecode, result.leaves.footage.frame_names))
     head = {
         "info": output.record,
-        "videos": [{"id": 1, **shared, "file_names": names}],
+        "videos": [{"id": 1, **shared, "file_names": _file_names(output)}],
         "categories": [{"id": 1, "name": "segment", "supercategory": "segment"}],
     }
     with open(path, "w", encoding="utf-8") as file:
@@ -46,6 +46,16 @@ def write_json(path: Path, output: Output) -> None:
             lists = dict(zip(("segmentations", "bboxes", "areas"), columns, strict=True))
             file.write((",\n" if i else "\n") + json.dumps(annotation | shared | lists))
         file.write("\n]}\n")
+
+
+def _file_names(output: Output) -> list[str]:
+    """Return ``CLIP/FRAME.jpg`` for each frame: its file, or where a movie's would be put."""
+    video, footage = output.video, output.result.leaves.footage
+    origin = video.origin if video else json.loads(footage.origin)
+    stems = video.frame_names if video else map(os.fsdecode, footage.frame_names)
+    folder = PurePosixPath(origin.get("folder", Path(origin["source"]).stem))
+    suffixes = cycle(origin.get("suffixes", [".jpg"]))
+    return [str(folder / (stem + suffix)) for stem, suffix in zip(stems, suffixes, strict=False)]
 
 
 def _frame_masks(runs: np.ndarray, size: tuple[int, int]) -> dict[int, tuple[Any, ...]]:

@@ -13,13 +13,15 @@ Row = Mapping[str, Any]
 
 def rows_of(columns: Mapping[str, np.ndarray]) -> Iterable[Row]:
     """Turn columns into rows."""
-    lists = [column.tolist() for column in columns.values()]
+    # By way of text, a float32 of 0.1 becomes 0.1, and not 0.10000000149011612.
+    lists = [
+        (column.astype(str).astype(float) if column.dtype == np.float32 else column).tolist()
+        for column in columns.values()
+    ]
     return (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return round(value, 6)
     # A spreadsheet would run such text as a formula.
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"

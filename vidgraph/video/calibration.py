@@ -1,7 +1,16 @@
 """What a source states about time and scale."""
 
 import json
+import re
 from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from vidgraph.support.checks import check_number
+from vidgraph.support.errors import InputError
+
+METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Calibration:
     unit: str | None = None
     aspect: float | None = None
 
-    def resampled(self, stride: int, zoom: tuple[float, float]) -> "Calibration":
+    def resampled(self, stride: float, zoom: tuple[float, float]) -> "Calibration":
         """Return the calibration of every `stride`-th frame, enlarged by `zoom`, as (y, x).
 
         Examples
@@ -73,3 +82,31 @@ class Calibration:
 
 
 UNCALIBRATED = Calibration()
+
+
+def unit_spelling(unit: Any) -> str:
+    """Undo ImageJ's escapes, and spell micro as u."""
+    text = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(unit).strip())
+    return re.sub("^micro(n|meter|metre)s?$", "um", re.sub("[\u00b5\u03bc]", "u", text))
+
+
+def given_calibration(pixel_size: Any, unit: str | None, interval: float | None) -> Calibration:
+    """Check what a caller of `read_video` states."""
+    if interval is not None:
+        interval = _above_zero("interval", interval)
+    if pixel_size is None and unit is not None:
+        raise InputError("unit is that of pixel_size (--pixel-size), which is not given")
+    if pixel_size is None:
+        return Calibration(interval)
+    sides = list(pixel_size) if np.iterable(pixel_size) else [pixel_size] * 2
+    if len(sides) != 2 or isinstance(pixel_size, str):
+        raise InputError(f"pixel_size is one number, or a height and a width, got {pixel_size!r}")
+    height, width = (_above_zero("pixel_size", side) for side in sides)
+    return Calibration(interval, (height, width), unit_spelling(unit or "um"), width / height)
+
+
+def _above_zero(name: str, value: Any) -> float:
+    check_number(name, value)
+    if value == 0:
+        raise InputError(f"{name} must be above 0, got {value!r}")
+    return float(value)

@@ -15,9 +15,16 @@ from vidgraph.support.digests import content_sample
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, is_collection, reading
 from vidgraph.video import images, pixels
-from vidgraph.video.calibration import Calibration
+from vidgraph.video.calibration import UNCALIBRATED, Calibration, given_calibration
 from vidgraph.video.movies import MovieSource
-from vidgraph.video.sources import ArraySource, Source, guess_axes
+from vidgraph.video.sources import (
+    ArraySource,
+    Calibrated,
+    Indexable,
+    Source,
+    as_indexable,
+    guess_axes,
+)
 from vidgraph.video.tiffs import TIFF_SUFFIXES, TiffSource
 
 
@@ -95,9 +102,18 @@ class Video:
 
     @property
     def origin(self) -> dict[str, Any]:
-        """The source's file name and fingerprint, and the axes, channels and plane taken."""
-        known = {"fingerprint": self.source.fingerprint} if self.source.fingerprint else {}
-        return {"source": Path(self.name).name, **known, **self.source.layout}
+        """The source's file name and fingerprint, and the axes, channels and plane taken.
+
+        Frames that are files add their ``folder``'s name, and their ``suffixes``: one, or one each.
+        """
+        origin: dict[str, Any] = {"source": Path(self.name).name}
+        if self.source.fingerprint:
+            origin["fingerprint"] = self.source.fingerprint
+        if files := self.source.frame_files:
+            suffixes = [files[number].suffix for number in self.frame_numbers]
+            origin["folder"] = Path(os.path.abspath(files[0])).parent.name
+            origin["suffixes"] = suffixes if len(set(suffixes)) > 1 else suffixes[:1]
+        return origin | dict(self.source.layout)
 
     @property
     def length_hint(self) -> int:
@@ -152,7 +168,7 @@ class Video:
         return f"<Video {self.name!r}: {len(self)} frames of {width}x{height}, {self.dtype}>"
 
 
-VideoLike = Video | PathLike | np.ndarray
+VideoLike = Video | PathLike | np.ndarray | Indexable
 
 
 def read_video(
@@ -165,14 +181,18 @@ def read_video(
     axes: str | None = None,
     channels: Sequence[int] | None = None,
     z: int | str | None = None,
+    pixel_size: float | tuple[float, float] | None = None,
+    unit: str | None = None,
+    interval: float | None = None,
 ) -> Video:
     """Open a video without loading it.
 
     Parameters
     ----------
-    source : path, ndarray or Video
-        A video file or animation, a folder of frames, a TIFF stack, a ``.npy`` file, or an array
-        of shape (T, H, W) or (T, H, W, C). Alpha is dropped.
+    source : path, array or Video
+        A video file or animation, a folder of frames or a pattern such as ``"t???.tif"``, a TIFF
+        stack, a ``.npy`` file, or an array of shape (T, H, W) or (T, H, W, C). A lazy array, such
+        as zarr's, dask's or h5py's, is read a frame at a time. Alpha is dropped.
     start, stop, stride : int
         The frames to keep, as in ``frames[start:stop:stride]``.
     scale : float
@@ -183,6 +203,12 @@ def read_video(
         Up to three channels of an array or stack.
     z : int, "max" or "mean", optional
         The plane or projection to take from a Z axis.
+    pixel_size : float or (float, float), optional
+        A pixel's side, or its height and width, before `scale`. It replaces what `source` states.
+    unit : str, optional
+        The unit of `pixel_size`; by default "um".
+    interval : float, optional
+        Seconds from one frame to the next, before `stride`. It replaces the source's times.
 
     Returns
     -------
@@ -192,17 +218,22 @@ def read_video(
     --------
     >>> read_video(np.zeros((10, 48, 64, 3), np.uint8), stride=2, scale=0.5).shape
     (5, 24, 32, 3)
+    >>> read_video(np.zeros((10, 48, 64)), stride=2, pixel_size=0.65, interval=30).calibration
+    Calibration(interval=60.0, pixel_size=(0.65, 0.65), unit='um', aspect=1.0)
     """
     check_count("start", start, 0)
     check_count("stride", stride)
     if stop is not None:
         check_count("stop", stop, start + 1)
     check_number("scale", scale, 0.001, 16)
-    frames = slice(start, stop, stride)
+    frames, given = slice(start, stop, stride), given_calibration(pixel_size, unit, interval)
     if isinstance(source, Video):
         _refuse_layout(source.name, axes, channels, z)
-        if frames == slice(0, None, 1) and scale == 1:
+        if frames == slice(0, None, 1) and scale == 1 and given == UNCALIBRATED:
             return source
+        # What is given describes the frames of this view, so its stride and scale are undone.
+        height, width = np.divide(source.source.frame_shape[:2], source.size).tolist()
+        given = given.resampled(1 / source._frames.step, (height, width))
         opened, size, frames = source.source, source.size, source[frames]._frames
     else:
         opened = _open(source, axes, channels, z)
@@ -218,7 +249,7 @@ def read_video(
         limits.FRAME_PIXELS,
         "pass a smaller scale (--scale)",
     )
-    return Video(opened, frames, size)
+    return Video(opened if given == UNCALIBRATED else Calibrated(opened, given), frames, size)
 
 
 def _refuse_layout(name: object, *layout: object) -> None:
@@ -230,19 +261,19 @@ def _open(
     source: Any, axes: str | None, channels: Sequence[int] | None, z: int | str | None
 ) -> Source:
     if not isinstance(source, str | os.PathLike):
-        try:
-            array = np.asarray(source)
-        except ValueError as error:
-            raise InputError("the frames of a video must all have one shape") from error
-        name = "the video array"
+        array, name = as_indexable(source), "the video array"
         return ArraySource(array, name, axes or guess_axes(name, array.shape), channels, z)
     path = Path(source)
     suffix = path.suffix.lower()
-    if suffix in TIFF_SUFFIXES and not path.is_dir():
+    if is_collection(path):
+        files = images.list_files(path)
+        if files[0].suffix.lower() in TIFF_SUFFIXES:
+            return images.open_tiff_folder(path, files, axes, channels, z)
+        _refuse_layout(path, axes, channels, z)
+        return images.FolderSource(path, files)
+    if suffix in TIFF_SUFFIXES:
         return TiffSource(path, axes, channels, z)
-    if path.is_dir() and (files := images.list_files(path))[0].suffix.lower() in TIFF_SUFFIXES:
-        return images.open_tiff_folder(path, files, axes, channels, z)
-    if suffix == ".npy" and not path.is_dir():
+    if suffix == ".npy":
         with reading(path, "a NumPy array"):
             array = np.load(path, mmap_mode="r")
         stack = ArraySource(
@@ -251,8 +282,6 @@ def _open(
         stack.path = path
         return stack
     _refuse_layout(path, axes, channels, z)
-    if path.is_dir():
-        return images.FolderSource(path, files)
     if suffix not in images.STILL_SUFFIXES:
         return MovieSource(path)
     if not images.is_animation(path):

@@ -5,16 +5,14 @@ from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from vidgraph.support.errors import InputError
+from vidgraph.video import hdr
 
-_HDR_TRANSFERS = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)  # HLG and PQ.
 # Colour matrices by their numbers in H.273. A YUV track that claims RGB or "reserved" is mistagged.
 _UNUSUAL_MATRICES = {8: "YCgCo", 10: "bt2020c", 14: "ICtCp"}
 _MISTAGGED_MATRICES = (0, 3)
-# sRGB is what the conversion to Lab assumes.
-_TO_SRGB = {"dst_color_trc": ColorTrc.IEC61966_2_1, "dst_color_primaries": ColorPrimaries.BT709}
 
 
 class Converter:
@@ -32,13 +30,19 @@ class Converter:
     """
 
     def __init__(self, first: Any, name: str) -> None:
-        deep = max(component.bits for component in first.format.components) > 8
-        grey = first.format.name.startswith(("gray", "ya", "mono"))
+        bits = max(component.bits for component in first.format.components)
+        deep, grey = bits > 8, first.format.name.startswith(("gray", "ya", "mono"))
         self._name, self._format = name, [["rgb24", "rgb48le"], ["gray", "gray16le"]][grey][deep]
-        is_hdr = first.color_trc in _HDR_TRANSFERS and not grey
-        self._colors: dict[str, Any] = _TO_SRGB if is_hdr else {}
+        if grey and 8 < bits < 16:  # These are a camera's counts, which 16 bits would stretch.
+            self._format = f"gray{bits}le"
+        self._hdr: tuple[int, int] | None = None
+        if first.color_trc in (hdr.PQ, hdr.HLG) and not grey:
+            self._format, self._hdr = "rgb48le", (int(first.color_trc), int(first.color_primaries))
+            if first.color_primaries not in hdr.TO_SRGB_PRIMARIES:
+                raise InputError(f"{name}: its HDR has unusual primaries; re-encode it as BT.2020")
+        self._colors: dict[str, Any] = {}
         if first.colorspace in _MISTAGGED_MATRICES and first.format.name.startswith("yuv"):
-            self._colors = self._colors | {"src_colorspace": "default"}
+            self._colors = {"src_colorspace": "default"}
         (a, b), (c, d) = _display_matrix(first)
         self.transposes = abs(b) > abs(a)
         down, right = (b, c) if self.transposes else (d, a)
@@ -52,7 +56,6 @@ class Converter:
         return {k: value for k, value in vars(self).items() if k not in ("_scaler", "_lock")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # One scaler serves every pass, since its table for HDR takes seconds to fill.
         vars(self).update(state)
         self._scaler, self._lock = VideoReformatter(), threading.Lock()
 
@@ -66,6 +69,9 @@ class Converter:
                 f"{self._name}: FFmpeg cannot convert its {kind} colours; re-encode it as BT.709"
             ) from error
         pixels = np.atleast_3d(shown.to_ndarray())
+        if self._hdr:
+            pixels = hdr.to_srgb(pixels, *self._hdr)
+            pixels = pixels if self.dtype == np.uint16 else (pixels >> 8).astype(np.uint8)
         pixels = pixels.swapaxes(0, 1) if self.transposes else pixels
         return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
 

@@ -5,17 +5,20 @@ from pathlib import Path
 import numpy as np
 
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import reading
+from vidgraph.support.files import files_of, is_collection, reading
 from vidgraph.video.clip import Video, read_video
-from vidgraph.video.masks import read_labels
+from vidgraph.video.masks import open_labels
 from vidgraph.video.names import in_frame_order
+from vidgraph.video.pairing import Frames, rows_for, taking
 
 _FLO_MAGIC = b"PIEH"
 
 
 def read_superpixels(path: Path, video: Video) -> np.ndarray:
     """Read (T, H, W) ids from anything that `read_labels` reads."""
-    return _for_video(path, read_labels(path), video)
+    ids = open_labels(path)
+    rows = rows_for(video, Frames(str(path), ids.shape, ids.names))
+    return _for_video(path, np.stack(list(taking(ids, rows))), video)
 
 
 def read_contours(path: Path, video: Video) -> np.ndarray:
@@ -23,7 +26,10 @@ def read_contours(path: Path, video: Video) -> np.ndarray:
     if path.suffix.lower() in (".npy", ".npz"):
         values = np.array(_arrays(path, ["contours"])[0], ndmin=3)
     else:
-        values = np.asarray(read_video(path)).max(axis=3)
+        maps = read_video(path)
+        names = maps.frame_names if is_collection(path) else None
+        rows = rows_for(video, Frames(str(path), maps.shape[:3], names))
+        values = np.stack([frame.max(axis=2) for frame in taking(maps, rows)])
     if values.dtype in (np.uint8, np.uint16) and values.max(initial=0) > 1:
         values = values / np.float32(np.iinfo(values.dtype).max)
     values = _for_video(path, values, video)
@@ -36,12 +42,12 @@ def read_flow(path: Path, video: Video) -> tuple[np.ndarray, ...]:
     """Read (T - 1, H, W, 2) forward flow, and perhaps backward flow, as (dx, dy).
 
     The path is a ``.npy`` file, a ``.npz`` file with one array or with ``forward`` and
-    ``backward``, or a folder of Middlebury ``.flo`` files.
+    ``backward``, or a folder or a pattern of Middlebury ``.flo`` files.
     """
-    if path.is_dir():
-        files = [file for file in path.glob("[!.]*") if file.suffix.lower() == ".flo"]
+    if is_collection(path):
+        files = [file for file in files_of(path) if file.suffix.lower() == ".flo"]
         if not files:
-            raise InputError(f"{path}: the folder holds no .flo files")
+            raise InputError(f"{path}: it holds no .flo files")
         with reading(path, "flow"):
             fields = [np.stack([_read_flo(file) for file in in_frame_order(files)])]
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import reading
+from vidgraph.support.files import files_of, is_pattern, reading
 from vidgraph.support.parallel import stream
 from vidgraph.video.calibration import Calibration
 from vidgraph.video.names import check_one_sequence, in_frame_order
@@ -20,24 +20,26 @@ from vidgraph.video.tiffs import TIFF_SUFFIXES, TiffSource
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".webp")
 
 
-def list_files(folder: Path) -> list[Path]:
-    """Return a folder's images in the order of their names, without hidden files."""
-    with reading(folder, "a folder"):
-        paths = [
-            path
-            for path in folder.iterdir()
-            if path.suffix.lower() in STILL_SUFFIXES + TIFF_SUFFIXES
-            and not path.name.startswith(".")
-            and not path.is_dir()
-        ]
+def list_files(folder: Path, otherwise: tuple[str, ...] = ()) -> list[Path]:
+    """Return the images of a folder or a pattern in the order of their names, less hidden files.
+
+    Where there is no image, the files that end in one of `otherwise` are taken.
+    """
+    files = files_of(folder)
+    paths = [path for path in files if path.suffix.lower() in STILL_SUFFIXES + TIFF_SUFFIXES]
+    paths = paths or [path for path in files if path.suffix.lower() in otherwise]
+    if not paths and is_pattern(folder):
+        raise InputError(f"{folder}: no such file or folder, and no image matches it as a pattern")
     if not paths:
         raise InputError(f"{folder}: the folder holds no images")
+    if len(folders := sorted({path.parent for path in paths})) > 1:
+        raise InputError(f"{folder}: it matches files in {folders[0]} and {folders[1]}; name one")
     return in_frame_order(paths)
 
 
-def list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path, otherwise: tuple[str, ...] = ()) -> list[Path]:
     """Return `list_files` of a folder that holds one sequence."""
-    paths = list_files(folder)
+    paths = list_files(folder, otherwise)
     check_one_sequence(paths)
     return paths
 
@@ -124,29 +126,29 @@ class FolderSource(Source):
     ) -> None:
         check_one_sequence(files)
         self.path, self.name, self._layout = path, str(path), (axes, channels, z)
-        self.files, self.length_hint = files, len(files)
-        shapes = [self._shape_of(file) for file in self.files]
-        for file, shape in zip(self.files, shapes, strict=True):
+        self.frame_files, self.length_hint = files, len(files)
+        shapes = [self._shape_of(file) for file in self.frame_files]
+        for file, shape in zip(self.frame_files, shapes, strict=True):
             if shape[:2] != shapes[0][:2]:
                 raise InputError(
-                    f"{file}: this frame is {shape[1]}x{shape[0]}, but {self.files[0].name} "
+                    f"{file}: this frame is {shape[1]}x{shape[0]}, but {self.frame_files[0].name} "
                     f"is {shapes[0][1]}x{shapes[0][0]}"
                 )
         self.frame_shape = max(shapes)
-        self.dtype = self._decode(self.files[0]).dtype
+        self.dtype = self._decode(self.frame_files[0]).dtype
         if files[0].suffix.lower() in TIFF_SUFFIXES:
             first = self._tiff(files[0])
             self.photographic, self.layout = first.photographic, first.layout
             self.calibration, self.fps = first.calibration, first.fps
 
     def frame_name(self, number: int) -> str:
-        return self.files[number].stem
+        return self.frame_files[number].stem
 
     def read(self, numbers: range) -> Iterator[np.ndarray]:
         return stream(self.frame, numbers)
 
     def frame(self, number: int) -> np.ndarray:
-        file = self.files[number]
+        file = self.frame_files[number]
         frame = self._decode(file)
         if frame.dtype != self.dtype:
             raise InputError(f"{file}: this frame is {frame.dtype}, but the first is {self.dtype}")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from vidgraph.support import limits
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import MANIFEST, PathLike, reading
+from vidgraph.support.files import MANIFEST, PathLike, is_collection, reading
 from vidgraph.video.images import list_images
 from vidgraph.video.label_files import LABELS_FORMAT_VERSION, open_label_file, parse_record
 from vidgraph.video.mask_ids import Picture, as_labels, colors_of_ids, ids_of
@@ -80,6 +80,11 @@ class LabelFrames:
                     raise InputError(f"{path}: its size differs from that of {self._paths[0].name}")
                 yield from file.pictures()
 
+    @property
+    def is_boolean(self) -> bool:
+        """Whether the masks are stored as truth values, or with one bit a pixel."""
+        return next(self._pictures()).values.dtype == bool
+
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -101,8 +106,9 @@ class LabelFrames:
 
 def open_labels(path: PathLike) -> LabelFrames:
     """Open whatever `read_labels` reads, without loading it."""
-    is_folder = Path(path).is_dir()
-    return LabelFrames(list_images(Path(path)) if is_folder else [Path(path)], is_folder)
+    if is_collection(path):
+        return LabelFrames(list_images(Path(path), (".npy", ".npz")), one_each=True)
+    return LabelFrames([Path(path)], one_each=False)
 
 
 def read_mask(path: PathLike) -> np.ndarray:
@@ -125,7 +131,8 @@ def read_labels(path: PathLike) -> np.ndarray:
     ----------
     path : path
         A ``.npz`` or ``.h5`` file with ``labels`` (or a ``.npz`` with one array), a ``.npy``
-        file, a TIFF stack, an animation, a folder of mask images, or one such image.
+        file, a TIFF stack, an animation, a folder of mask images, or one such image. A pattern
+        such as ``"*_masks.tif"`` stands for a folder of the files that it matches.
 
     Returns
     -------

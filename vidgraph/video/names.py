@@ -64,5 +64,6 @@ def check_one_sequence(paths: list[Path]) -> None:
             first, second, *_ = compress(files, [value == repeated for value in counter])
             raise InputError(
                 f"{first.parent}: {first.name} and {second.name} belong to two sequences, such as "
-                "channels, positions or planes; give each its own folder, or save one stack"
+                "channels, positions or planes; pick one with a pattern such as 't???.tif', or "
+                "save one stack"
             )

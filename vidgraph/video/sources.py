@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Source:
         The value of white, where the format fixes it.
     fingerprint : str or None
         A sample of its files' content, by which a stored result knows its video again.
+    frame_files : sequence of Path
+        Where each frame is a file of its own, those files.
     layout : mapping
         The choice of axes, channels and plane, where there is one.
     """
@@ -44,6 +47,7 @@ class Source:
     length_hint: int
     path: Path | None = None
     fingerprint: str | None = None
+    frame_files: Sequence[Path] = ()
     fps: float = DEFAULT_FPS
     calibration: Calibration = UNCALIBRATED
     photographic: bool = True
@@ -71,6 +75,36 @@ class Source:
         return next(self.read(range(number, number + 1)))
 
 
+class Calibrated(Source):
+    """Another source, with the interval or the pixel size that the user has `given` for it."""
+
+    def __init__(self, source: Source, given: Calibration) -> None:
+        self._source, self._retimed = source, given.interval is not None
+        self.name, self.path, self.fingerprint = source.name, source.path, source.fingerprint
+        self.frame_shape, self.dtype = source.frame_shape, source.dtype
+        self.photographic, self.full_scale = source.photographic, source.full_scale
+        self.frame_files, self.layout = source.frame_files, source.layout
+        self.fps = 1 / given.interval if given.interval else source.fps
+        stated = {name: value for name, value in vars(given).items() if value is not None}
+        self.calibration = replace(source.calibration, **stated)
+
+    def rough_length(self, stop: int | None) -> int:
+        return self._source.rough_length(stop)
+
+    def times(self, stop: int | None) -> np.ndarray:
+        times = self._source.times(stop)
+        return np.arange(len(times)) / self.fps if self._retimed else times
+
+    def frame_name(self, number: int) -> str:
+        return self._source.frame_name(number)
+
+    def read(self, numbers: range) -> Iterator[np.ndarray]:
+        return self._source.read(numbers)
+
+    def frame(self, number: int) -> np.ndarray:
+        return self._source.frame(number)
+
+
 def read_ahead(frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
     """Yield `frames`, which another thread decodes while the caller works."""
     if thread_count() == 1:
@@ -85,6 +119,43 @@ def read_ahead(frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
     finally:
         # The collector may end an abandoned pass from any thread, the reader's too.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Indexable(Protocol):
+    """An array whose parts are read or computed when indexed, such as zarr's or dask's."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its sides."""
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+class _LazyArray:
+    """An `Indexable` that gives NumPy arrays, whatever its own types are."""
+
+    def __init__(self, array: Any) -> None:
+        if not np.isfinite(array.shape).all():  # As dask's is, after some operations.
+            raise InputError(f"the video array's shape must be known, got {array.shape}")
+        self._array, self.shape = array, tuple(map(int, array.shape))
+        dtype = getattr(array, "dtype", None)
+        self.dtype = dtype if isinstance(dtype, np.dtype) else np.asarray(array[0]).dtype
+
+    def __getitem__(self, key: tuple) -> np.ndarray:
+        # A plain frame number is the one index that every reader of frames takes.
+        whole_frame = all(part == slice(None) for part in key[1:])
+        return np.asarray(self._array[key[0] if whole_frame else key])
+
+
+def as_indexable(frames: Any) -> Any:
+    """Return an array, or something indexed like one. Only nested lists are copied."""
+    lazy = hasattr(frames, "__getitem__") and not isinstance(frames, np.ndarray)
+    if lazy and len(getattr(frames, "shape", ())):
+        return _LazyArray(frames)
+    try:
+        return np.asarray(frames)
+    except ValueError as error:
+        raise InputError("the frames of a video must all have one shape") from error
 
 
 def guess_axes(name: str, shape: tuple[int, ...]) -> str:

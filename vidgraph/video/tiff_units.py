@@ -1,13 +1,13 @@
 """The times and pixel sizes that a TIFF states, in ImageJ's or OME's notes or in its own tags."""
 
 import math
-import re
+from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
-from vidgraph.video.calibration import Calibration
+from vidgraph.video.calibration import METRES, Calibration, unit_spelling
 
 _SECONDS = {
     **dict.fromkeys(["s", "sec", "second"], 1.0),
@@ -25,7 +25,6 @@ _SECONDS = {
     "hs": 1e2,
     "ks": 1e3,
 }
-_METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
 _NO_LENGTH = ("", "pixel", "pixels", "px", "reference frame")
 # The values of the ResolutionUnit tag. Inches are left out: every editor writes some print size.
 _TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
@@ -33,15 +32,33 @@ _TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
 
 def stated_calibration(tiff: Any, series: Any) -> tuple[Calibration, np.ndarray | None]:
     """Return a series' calibration, and the seconds at each time point if those are listed."""
+    if series.kind == "mmstack":
+        return _micro_manager(tiff, series)
     if series.kind == "ome":
         return _ome(ElementTree.fromstring(tiff.ome_metadata), series.name)
     notes, page = tiff.imagej_metadata or {}, series.keyframe
     interval = _seconds(notes.get("finterval"), notes.get("tunit", "s"))
     unit = notes.get("unit", _TAG_UNITS.get(page.resolutionunit, ""))
-    # The tags give pixels per unit.
-    tags = (page.tags.valueof(name, (0, 0)) for name in ("YResolution", "XResolution"))
-    height, width = (length / count if count else None for count, length in tags)
+    height, width = _tagged_size(page)
     return _calibration(interval, height, notes.get("yunit", unit), width, unit), None
+
+
+def _tagged_size(page: Any) -> list[float | None]:
+    """Return a pixel's height and width. The tags give pixels per unit."""
+    tags = (page.tags.valueof(name, (0, 0)) for name in ("YResolution", "XResolution"))
+    return [length / count if count else None for count, length in tags]
+
+
+def _micro_manager(tiff: Any, series: Any) -> tuple[Calibration, np.ndarray | None]:
+    """Its ImageJ notes say "um" beside tags that count per centimetre, so they are not read."""
+    if tiff.is_ome:
+        stated, times = _ome(ElementTree.fromstring(tiff.ome_metadata), series.name)
+    else:  # OME's description is written last, so an interrupted acquisition has none.
+        unit = METRES.get(_TAG_UNITS.get(series.keyframe.resolutionunit, ""), 0) / METRES["um"]
+        height, width = (side and side * unit for side in _tagged_size(series.keyframe))
+        stated, times = _calibration(None, height, "um", width, "um"), None
+    asked = _seconds(tiff.micromanager_metadata["Summary"].get("Interval_ms"), "ms")
+    return replace(stated, interval=stated.interval or asked), times
 
 
 def _ome(root: ElementTree.Element, name: str) -> tuple[Calibration, np.ndarray | None]:
@@ -69,14 +86,8 @@ def _positive(value: Any) -> float | None:
     return float(value) if value is not None and 0 < float(value) < math.inf else None
 
 
-def _spelling(unit: Any) -> str:
-    """Undo ImageJ's escapes, and spell micro as u."""
-    text = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(unit).strip())
-    return re.sub("^micro(n|meter|metre)s?$", "um", re.sub("[\u00b5\u03bc]", "u", text))
-
-
 def _seconds(value: Any, unit: Any) -> float | None:
-    name = _spelling(unit).lower().rstrip(".")
+    name = unit_spelling(unit).lower().rstrip(".")
     factor = _SECONDS.get(name) or _SECONDS.get(name.removesuffix("s"))
     number = _positive(value)
     return number and factor and number * factor
@@ -84,11 +95,11 @@ def _seconds(value: Any, unit: Any) -> float | None:
 
 def _calibration(interval: float | None, *sizes: Any) -> Calibration:
     """Add a pixel's height and its unit, then its width and its unit, to an interval."""
-    (height, width), (y_unit, unit) = map(_positive, sizes[::2]), map(_spelling, sizes[1::2])
-    if not height or not width or (y_unit != unit and not {y_unit, unit} <= _METRES.keys()):
+    (height, width), (y_unit, unit) = map(_positive, sizes[::2]), map(unit_spelling, sizes[1::2])
+    if not height or not width or (y_unit != unit and not {y_unit, unit} <= METRES.keys()):
         return Calibration(interval)
     if y_unit != unit:
-        height *= _METRES[y_unit] / _METRES[unit]
+        height *= METRES[y_unit] / METRES[unit]
     if unit.lower() in _NO_LENGTH:
         return Calibration(interval, aspect=None if width == height else width / height)
     return Calibration(interval, (height, width), unit, width / height)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sized
-from itertools import compress, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,8 @@ from vidgraph.support.checks import check_count, check_flag
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video, VideoLike, read_video
-from vidgraph.video.masks import as_labels, open_labels
+from vidgraph.video.masks import as_labels
+from vidgraph.video.pairing import masks_for
 
 MAX_GAP = 5
 LONGEST_GAP = 50  # A flow and a mask are held for each frame of it.
@@ -102,10 +103,7 @@ def _mask_frames(
     """Yield one checked (H, W) mask for each frame of the video."""
     frames: Iterable[ArrayLike]
     if isinstance(masks, str | os.PathLike):
-        frames = stored = open_labels(masks)
-        numbers = video.frame_numbers
-        if len(stored) != len(video) and len(stored) == len(video.source.times(None)):
-            frames = compress(stored, (t in numbers for t in range(numbers[-1] + 1)))
+        frames = masks_for(video, masks)
     elif isinstance(masks, Iterable):
         frames = masks
     else:
