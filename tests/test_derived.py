@@ -76,6 +76,31 @@ def test_every_method_runs_paints_and_moves_back(small, derived, method):
     assert np.array_equal(moved.on(derived).labels, result.labels)
 
 
+METHODS = [*vg.list_methods(), vg.PGP(as_published=["window"])]
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: str(method)[:13])
+def test_no_method_crosses_a_wall_of_dropped_edges(small, method):
+    side = left(small)
+    walled = small.without_edges(small.node_distance(side) > 0)
+    labels = vg.segment(walled, method, n_segments=8).labels
+    assert not set(labels[side]) & set(labels[~side])
+
+
+@pytest.mark.parametrize(
+    "method", [m for m in METHODS if m != "multicut"], ids=lambda m: str(m)[:13]
+)
+def test_added_edges_join_look_alikes(method):
+    frames = np.random.default_rng(0).integers(90, 100, (3, 48, 96, 3), np.uint8)
+    frames[:, 12:36, 6:30, 0] = frames[:, 12:36, 66:90, 0] = 250
+    graph = vg.build_graph(frames, 40)
+    a, b = graph.node_at(1, 24, 18), graph.node_at(1, 24, 78)
+    alike = graph.with_edges(vg.nearest_edges(graph, "lab", 8))
+    before, after = (vg.segment(g, method, n_segments=2).labels for g in (graph, alike))
+    assert before[a] != before[b]
+    assert after[a] == after[b] != after[0]
+
+
 def test_tables_describe_the_painted_pixels(derived, frames):
     result = vg.segment(derived, n_segments=4)
     volume, table = result.volume(), result.segment_table()

@@ -1,8 +1,9 @@
 """The multicut against brute force, and the method on top of it."""
 
+import networkx as nx
 import numpy as np
 import pytest
-from helpers import same_partition, weighted_graphs
+from helpers import as_networkx, same_partition, weighted_graphs
 from hypothesis import given
 
 import vidgraph as vg
@@ -88,3 +89,26 @@ def test_it_finds_each_object_whole_with_no_count(graph, truth):
     assert scores["iou"] > max(0.7, vg.evaluate(at_one_count, truth)["iou"])
     assert same_partition(result.cut(result.n_segments).labels, result.labels)
     assert vg.segment(graph, "multicut", n_segments=300).n_segments == 300
+
+
+def connected(labels, edges):
+    inside = edges[labels[edges[:, 0]] == labels[edges[:, 1]]]
+    network = as_networkx(len(labels), inside, np.ones(len(inside)))
+    return nx.number_connected_components(network) == len(set(labels))
+
+
+def test_a_lifted_multicut_is_connected_and_nearly_always_the_best():
+    rng, every, exact, differs = np.random.default_rng(0), partitions(7), 0, 0
+    for _ in range(100):
+        edges = np.argwhere(np.triu(rng.random((7, 7)) < 0.8, 1))
+        weights, lifted = rng.normal(0.1, 1, len(edges)), rng.random(len(edges)) < 0.45
+        labels, energies = multicut(7, edges, weights, lifted)
+        assert connected(labels, edges[~lifted])
+        assert energies[-1] == pytest.approx(energy(labels, edges, weights))
+        ranked = every[energy(every, edges, weights).argsort()]
+        best = energy(next(p for p in ranked if connected(p, edges[~lifted])), edges, weights)
+        assert best <= energies[-1] + 1e-9
+        exact += np.isclose(energies[-1], best)
+        differs += best > energy(ranked[0], edges, weights) + 1e-9
+    assert differs > 30
+    assert exact >= 93

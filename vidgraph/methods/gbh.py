@@ -18,6 +18,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vidgraph.algorithms.agglomeration import Stage, merge_tree
+from vidgraph.algorithms.edges import components
 from vidgraph.algorithms.felzenszwalb import JOINED, Forest
 from vidgraph.algorithms.grouping import count_rows, group_pairs, mean_rows, renumber
 from vidgraph.algorithms.histograms import count_bins, pair_distances, unit_mass
@@ -168,6 +169,8 @@ def _finest_level(graph: VideoGraph) -> Stage:
     """Join the per-frame pieces of each supervoxel, if the graph has those."""
     nodes = np.arange(graph.n_nodes)
     labels = renumber(graph.node_attributes.get("supervoxel", nodes))
+    if len(graph.dropped):  # A supervoxel must not bridge parts that were cut apart.
+        labels = renumber(labels * np.int64(len(nodes)) + components(len(nodes), graph.edges))
     first = np.unique(labels, return_index=True)[1][labels]
     joins = np.column_stack([first, nodes])[first != nodes]
     return Stage(joins.astype(np.int32), np.zeros(len(joins)), labels)

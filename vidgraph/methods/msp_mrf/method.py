@@ -21,6 +21,7 @@ from vidgraph.methods.msp_mrf.steps import (
 )
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, Names, check_names
+from vidgraph.segmenters.rewiring import rewired
 from vidgraph.segmenters.search import nearest_count
 from vidgraph.segmenters.terms import Term, blend_term, main_affinity
 from vidgraph.support.checks import check_choice, check_count, check_flag, check_number
@@ -125,9 +126,9 @@ class MSPMRF(Method):
         if not isinstance(self.data, str):
             return as_labels(self.data, "data")
         method = Names.find(self.data)
-        voxels = (
-            self.data == "gbh" and graph.has_pixels and "supervoxel" not in graph.node_attributes
-        )
+        # The voxels know nothing of dropped edges.
+        whole = graph.has_pixels and not len(graph.dropped)
+        voxels = self.data == "gbh" and whole and "supervoxel" not in graph.node_attributes
         return graph.cached(
             ("mrf data term", method),
             lambda: method().segment(supervoxel_graph(graph) if voxels else graph),
@@ -139,7 +140,7 @@ class MSPMRF(Method):
                 channels = [channel(graph, name, every_gap) for name in self.cues]
             else:
                 channels = [Term(graph.edges, main_affinity(graph))]
-            return mean_of_channels(graph.n_nodes, channels)
+            return rewired(graph, mean_of_channels(graph.n_nodes, channels))
 
         every_gap = "tracks" in self.as_published
         return graph.cached(("mrf affinity", self.cues, every_gap), compute)

@@ -9,7 +9,8 @@ from scipy import ndimage
 from vidgraph.algorithms.grouping import count_rows, group_pairs
 from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
-from vidgraph.graph.pooling import first_nodes, local_map
+from vidgraph.graph.pooling import find_pairs, first_nodes, local_map
+from vidgraph.segmenters.rewiring import allowed_pairs
 from vidgraph.segmenters.terms import linkage_weights
 from vidgraph.support.parallel import spread
 
@@ -24,8 +25,8 @@ class Candidates:
     ----------
     pairs : (n_edges, 2) ndarray of int
     location : (n_edges,) ndarray
-        1 on spatial edges, and on temporal ones the offset of the centres in half diagonals.
-        That is small, so the spanning tree runs through time where it can.
+        1 on spatial and added edges. On temporal ones, the offset of the centres in half
+        diagonals. That is small, so the spanning tree runs through time where it can.
     contact : (n_edges,) ndarray
         How much the ends touch, for the levels above PGP's own.
     """
@@ -49,7 +50,10 @@ def flow_edges(graph: VideoGraph) -> Candidates:
 
 
 def touching(graph: VideoGraph) -> np.ndarray:
-    """Return the pairs of nodes that share a border or just a corner: a blob is 8-connected."""
+    """Return the pairs of nodes that share a border or just a corner: a blob is 8-connected.
+
+    An added edge within a frame joins two blobs into one.
+    """
     first = first_nodes(graph)
 
     def at_corners(t: int) -> np.ndarray:
@@ -57,7 +61,9 @@ def touching(graph: VideoGraph) -> np.ndarray:
         lower, upper = np.append(ids[1:, 1:], ids[1:, :-1]), np.append(ids[:-1, :-1], ids[:-1, 1:])
         return group_pairs(lower, upper, n)[0] + first[t]
 
-    return np.vstack([graph.edges_of("spatial"), *spread(at_corners, range(graph.n_frames))])
+    in_frame = graph.edges[np.equal(*graph.frame[graph.edges.T])]
+    pairs = np.vstack([in_frame, *spread(at_corners, range(graph.n_frames))])
+    return pairs[allowed_pairs(graph, pairs)]
 
 
 def window_edges(graph: VideoGraph) -> Candidates:
@@ -90,12 +96,14 @@ def _window_edges(graph: VideoGraph) -> Candidates:
 
     linked = np.flatnonzero(graph.pixels.linked).tolist()
     rows = np.vstack([np.empty((0, 3), int), *spread(of_frame, linked)])
+    rows = rows[allowed_pairs(graph, rows[:, :2])]
+    rows = rows[find_pairs(graph.edges_of("added"), rows[:, :2], graph.n_nodes) < 0]
     temporal, overlap = rows[:, :2].astype(np.int32), rows[:, 2]
     offset = np.hypot(*(centre[temporal[:, 1]] - centre[temporal[:, 0]]).T)
-    spatial = graph.base.mask("spatial")
+    kept = ~graph.base.mask("temporal")
     return Candidates(
-        np.vstack([graph.edges[spatial], temporal]),
-        np.append(np.ones(spatial.sum()), 2 * offset / math.hypot(height, width)),
+        np.vstack([graph.edges[kept], temporal]),
+        np.append(np.ones(kept.sum()), 2 * offset / math.hypot(height, width)),
         # As in `linkage_weights`; a pair that only the window joins counts for next to nothing.
-        np.append(linkage_weights(graph)[spatial], overlap / 4 + 1e-3),
+        np.append(linkage_weights(graph)[kept], overlap / 4 + 1e-3),
     )

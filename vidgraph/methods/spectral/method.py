@@ -14,6 +14,7 @@ from vidgraph.methods.spectral.cues import AFFINITIES, galasso_affinity, geodesi
 from vidgraph.methods.spectral.steps import cluster, combine, embed, on_sphere
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Method, check_names
+from vidgraph.segmenters.rewiring import rewired
 from vidgraph.segmenters.terms import Term, blend_term, main_affinity
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError
@@ -96,7 +97,7 @@ class Spectral(Method):
                 graph.n_nodes, self._terms(graph), shifted="odds" not in self.as_published
             ),
         )
-        term, group = blend_term(graph, own, self.attributes), self._groups(graph)
+        term, group = blend_term(graph, rewired(graph, own), self.attributes), self._groups(graph)
         content = hashlib.sha256(b"".join(a.tobytes() for a in (term.pairs, term.affinity, group)))
         embedding = graph.cached(
             ("embedding", content.digest(), self.n_eigenvectors),
