@@ -125,16 +125,16 @@ def test_every_method_streams_consistent_outputs(tmp_path, frames, method):
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
     movie = write_movie(tmp_path / "v.mp4", np.asarray(vg.sample_clip(16, (48, 64))))
     vg.segment_long(movie, tmp_path / "whole.npz", window=6)
-    real = long_video._run_window
+    real = long_video.reduce_window
 
     def interrupted(**parameters):
         def stop_at_the_third(*arguments):
-            if arguments[3] == 2:
+            if arguments[2].first_frame > 4:
                 raise KeyboardInterrupt
             return real(*arguments)
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(long_video, "_run_window", stop_at_the_third)
+            patch.setattr(long_video, "reduce_window", stop_at_the_third)
             vg.segment_long(movie, tmp_path / "r.npz", window=6, **parameters)
 
     interrupted()

@@ -1,8 +1,8 @@
 """Finished windows on disk. Together they are the leaves of the whole video."""
 
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,30 @@ from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, atomic, reading
 from vidgraph.support.parallel import spread
 
+Arrays = Mapping[str, np.ndarray]
+
 _PARTS_OF_REGIONS = ("pairs", "nodes", "edges")
+
+
+def region_arrays(name: str, regions: Regions) -> dict[str, np.ndarray]:
+    """Return a table as the arrays from which `stored_regions` makes it again."""
+    return {f"{name}_{part}": getattr(regions, part) for part in _PARTS_OF_REGIONS}
+
+
+def stored_regions(arrays: Arrays, name: str) -> Regions:
+    """Undo `region_arrays`."""
+    return Regions(*(arrays[f"{name}_{part}"] for part in _PARTS_OF_REGIONS))
+
+
+def run_arrays(packed: list[bytes]) -> dict[str, np.ndarray]:
+    """Return frames of packed runs as the arrays from which `stored_runs` makes them again."""
+    ends = np.cumsum([len(frame) for frame in packed])
+    return {"runs": np.frombuffer(b"".join(packed), np.uint8), "run_ends": ends}
+
+
+def stored_runs(arrays: Arrays) -> list[bytes]:
+    """Undo `run_arrays`."""
+    return [frame.tobytes() for frame in np.split(arrays["runs"], arrays["run_ends"][:-1])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +69,17 @@ class Window:
     runs: list[np.ndarray]
     last_frame: np.ndarray
     n_sightings: int
+
+    def arrays(self) -> Arrays:
+        """Return what its checkpoint holds."""
+        return {
+            "leaves": np.array([self.first_leaf, self.first_leaf + len(self.summary)]),
+            "last_frame": self.last_frame,
+            "n_sightings": np.array(self.n_sightings),
+            **run_arrays(spread(pack, self.runs)),
+            **region_arrays("merging", self.merging),
+            **region_arrays("summary", self.summary),
+        }
 
 
 class Checkpoints:
@@ -80,34 +114,28 @@ class Checkpoints:
     def _path(self, i: int) -> Path:
         return self._folder / f"{self._prefix}{i:06d}.npz"
 
-    def __contains__(self, i: int) -> bool:
-        return self._path(i).exists()
+    def count(self, most: int) -> int:
+        """Return how many windows are done, up to `most`."""
+        return next((i for i in range(most) if not self._path(i).exists()), most)
 
-    def write(self, i: int, window: Window, light: np.ndarray) -> None:
-        """Store window `i`, and the `light` that it gave to the next window's first frame."""
-        packed = spread(pack, window.runs)
-        arrays: dict[str, Any] = {
-            f"{name}_{part}": getattr(getattr(window, name), part)
-            for name in ("merging", "summary")
-            for part in _PARTS_OF_REGIONS
-        }
+    def __setitem__(self, i: int, arrays: Mapping[str, Any]) -> None:
         with atomic(self._path(i)) as scratch:
-            np.savez(
-                scratch,
-                leaves=[window.first_leaf, window.first_leaf + len(window.summary)],
-                runs=np.frombuffer(b"".join(packed), np.uint8),
-                run_ends=np.cumsum([len(frame) for frame in packed]),
-                light=light,
-                last_frame=window.last_frame,
-                n_sightings=window.n_sightings,
-                **arrays,
-            )
+            np.savez(scratch, **arrays)
+
+    def __getitem__(self, i: int) -> Arrays:
+        with self._opened(i) as saved:
+            return dict(saved)
 
     def read(self, i: int, *names: str) -> list[np.ndarray]:
-        """Return arrays of window `i`."""
+        """Return some arrays of window `i`."""
+        with self._opened(i) as saved:
+            return [saved[name] for name in names]
+
+    @contextmanager
+    def _opened(self, i: int) -> Iterator[Arrays]:
         path = self._path(i)
         with reading(path, "a checkpoint (delete it to go on)"), np.load(path) as saved:
-            return [saved[name] for name in names]
+            yield saved
 
     def leaves(self, i: int) -> range:
         """Return the numbers of window `i`'s leaves."""
@@ -115,7 +143,8 @@ class Checkpoints:
 
     def regions(self, i: int, name: str) -> Regions:
         """Return window `i`'s "merging" or "summary" table."""
-        return Regions(*self.read(i, *(f"{name}_{part}" for part in _PARTS_OF_REGIONS)))
+        with self._opened(i) as saved:
+            return stored_regions(saved, name)
 
     def remove(self) -> None:
         """Delete this job's files, with any that a kill left half written, and no others."""

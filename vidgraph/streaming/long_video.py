@@ -1,6 +1,5 @@
 """Video of any length: fine regions window by window, then one hierarchy over them all."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Sequence
@@ -10,10 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vidgraph import __version__
-from vidgraph.algorithms.agglomeration import Score
-from vidgraph.builder import WORKING_PIXELS, build_graph, working_size
-from vidgraph.cues.light import corrections
+from vidgraph.builder import WORKING_PIXELS, working_size
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
 from vidgraph.methods.agglomerative import Agglomerative
@@ -22,22 +18,19 @@ from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.streaming.checkpoints import CheckpointLeaves, Checkpoints
+from vidgraph.streaming.checkpoints import Arrays, CheckpointLeaves, Checkpoints
 from vidgraph.streaming.fine_regions import Place, merges_regions, reduce_window, wanted_count
 from vidgraph.streaming.hierarchy import default_count, whole_tree
-from vidgraph.streaming.windows import read_windows, window_spans
+from vidgraph.streaming.windows import Visit, run_identity, visit_windows, window_spans
 from vidgraph.support.checks import check_count
-from vidgraph.support.digests import file_stamp, value_digest
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, files_of
-from vidgraph.support.parallel import progress
+from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video, VideoLike, read_video
 
 WINDOW = 80
 # With two shared frames, the nodes on both sides of a seam are measured with all their neighbours.
 OVERLAP = 2
 _WINDOW_VOXELS = 16_000_000  # at the working size; their graph takes about 450 MB
-_CHECKPOINT_FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,12 +137,18 @@ def _run_and_write(
     # A seam lies in the middle of the shared frames.
     starts = [0, *(span.start + (overlap + 1) // 2 for span in spans[1:])]
     # The last window is always run, since the score and the options come from a graph.
-    n_resumed = next((i for i in range(len(spans) - 1) if i not in checkpoints), len(spans) - 1)
-    for i, frames in enumerate(read_windows(video, spans[n_resumed:]), n_resumed):
-        with progress(False):
-            own = range(starts[i], starts[i + 1] if i + 1 < len(spans) else len(video))
-            score, used = _run_window(job, frames, checkpoints, i, spans, own, len(video))
+    n_resumed = checkpoints.count(len(spans) - 1)
+    owned = list(map(range, starts, [*starts[1:], len(video)]))
+    latest: dict[str, Any] = {}
 
+    def work(visit: Visit) -> Arrays:
+        graph = visit.build_graph(job.graph_options)
+        window, score = reduce_window(job, graph, _place(visit, owned[visit.index], len(video)))
+        latest.update(score=score, options=graph.pixels.options)
+        return window.arrays()
+
+    visit_windows(video, spans, work, checkpoints, n_resumed)
+    score, used = latest["score"], latest["options"]
     if not checkpoints.leaves(len(spans) - 1).stop:
         checkpoints.remove()
         raise InputError(f"{job.describe()} left every frame as background, so nothing was written")
@@ -168,32 +167,15 @@ def _run_and_write(
     return done
 
 
-def _run_window(
-    job: Job,
-    frames: Video,
-    checkpoints: Checkpoints,
-    i: int,
-    spans: Sequence[range],
-    own: range,
-    total: int,
-) -> tuple[Score, str]:
-    """Store window `i`; return the score for its leaves, and the options that built its graph."""
-    span, light = spans[i], checkpoints.read(i - 1, "light")[0] if i else None
-    options: dict[str, Any] = job.graph_options | {"light": light}
-    graph = build_graph(frames, **options)
-    place = Place(
-        first_frame=span.start,
-        own=range(own.start - span.start, own.stop - span.start),
-        share=len(own) / total,
-        earlier_leaves=checkpoints.leaves(i - 1) if i else range(0),
-        earlier_frame=checkpoints.read(i - 1, "last_frame")[0] if i else None,
+def _place(visit: Visit, own: range, n_frames: int) -> Place:
+    first = visit.span.start
+    return Place(
+        first_frame=first,
+        own=range(own.start - first, own.stop - first),
+        share=len(own) / n_frames,
+        earlier_leaves=range(*visit.before.get("leaves", [0])),
+        earlier_frame=visit.before.get("last_frame"),
     )
-    window, score = reduce_window(job, graph, place)
-    rgb = list(map(graph.pixels.rgb, range(len(span))))
-    lights, _ = corrections(rgb, graph.pixels.linked, light)
-    next_start = spans[min(i + 1, len(spans) - 1)].start
-    checkpoints.write(i, window, lights[next_start - span.start])
-    return score, graph.pixels.options
 
 
 def note_missed_count(result: Segmentation, count: int | None) -> None:
@@ -211,20 +193,4 @@ def note_missed_count(result: Segmentation, count: int | None) -> None:
 
 def job_identity(job: Job, video: Video) -> str:
     """Hash a job, so that checkpoints of another input or other parameters are never used."""
-    digest = hashlib.sha256()
-    if video.source.path is None:
-        for frame in video:
-            digest.update(frame.tobytes())
-    else:
-        digest.update(file_stamp(files_of(video.source.path)).encode())
-    options = dict(job.graph_options)
-    if own := [name for name, cue in options.items() if callable(cue)]:
-        # A function has no lasting name, and its weights may change. Know it by what it makes.
-        middle = len(video) // 2
-        with progress(False):
-            pixels = build_graph(video[max(middle - 1, 0) : middle + 1], **options).pixels
-        for array in (pixels.node_map, pixels.contours, pixels.forward):
-            digest.update(array.tobytes())
-        options |= dict.fromkeys(own, "callable")
-    source = [video.frame_numbers, video.size, video.origin, digest.hexdigest()]
-    return value_digest([_CHECKPOINT_FORMAT, __version__, job.segmenter, job.cut, options, source])
+    return run_identity(video, job.graph_options, [job.segmenter, job.cut])

@@ -1,15 +1,31 @@
-"""Overlapping windows of a video, read in one pass."""
+"""The one loop over the windows of a long video.
 
+A job turns each window into a few named arrays, and may read those of the window before. The loop
+decodes the frames once, keeps the light steady from window to window, and skips the windows that
+an interrupted run has left on disk.
+"""
+
+import hashlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from vidgraph.support.parallel import track
+from vidgraph import __version__
+from vidgraph.builder import build_graph
+from vidgraph.cues.light import corrections
+from vidgraph.graph.core import VideoGraph
+from vidgraph.streaming.checkpoints import Arrays, Checkpoints
+from vidgraph.support.digests import file_stamp, value_digest
+from vidgraph.support.files import PathLike, files_of
+from vidgraph.support.parallel import progress, track
 from vidgraph.video.clip import Video
 from vidgraph.video.sources import Source
 
+_CHECKPOINT_FORMAT = 3
 _DESCRIBING = ("name", "frame_shape", "dtype", "path", "fps", "calibration")
 
 
@@ -61,11 +77,115 @@ def read_windows(video: Video, spans: list[range]) -> Iterator[Video]:
     """
     if not spans:
         return
-    shared = max((len(range(b.start, a.stop)) for a, b in pairwise(spans)), default=0)
+    shared = max((a.stop - b.start for a, b in pairwise(spans) if b.start > a.start), default=0)
     numbers, levels = video.frame_numbers, video.levels
-    source = _OnePass(video.source, numbers[spans[0].start : spans[-1].stop], max(shared, 1))
+    first = min(span.start for span in spans)
+    source = _OnePass(video.source, numbers[first : spans[-1].stop], max(shared, 1))
     for span in spans:
         own = numbers[span.start : span.stop]
         part = Video(source, slice(own.start, own.stop, own.step), video.size)
         part.levels = levels  # One scale serves the whole clip.
         yield part
+
+
+@dataclass(eq=False)
+class Visit:
+    """What a job is given of one window.
+
+    Attributes
+    ----------
+    index : int
+        Its place among the spans.
+    span : range
+    video : Video
+        Those frames.
+    before : mapping of str to ndarray
+        What the job returned for the window before; empty for the first.
+    n_shared : int
+        How many of its first frames that window held too.
+    """
+
+    index: int
+    span: range
+    video: Video
+    before: Arrays
+    n_shared: int
+    _next_start: int | None
+    _next_light: np.ndarray | None = None
+
+    def build_graph(self, options: Mapping[str, Any]) -> VideoGraph:
+        """Build the window's graph, in the light in which the window before ended."""
+        light = self.before.get("light")
+        graph = build_graph(self.video, **options, light=light)
+        if self._next_start is not None:
+            rgb = list(map(graph.pixels.rgb, range(len(self.span))))
+            lights, _ = corrections(rgb, graph.pixels.linked, light)
+            self._next_light = lights[min(self._next_start, self.span[-1]) - self.span.start]
+        return graph
+
+
+Work = Callable[[Visit], Arrays]
+
+
+def visit_windows(
+    video: Video, spans: list[range], work: Work, done: Checkpoints | dict[int, Arrays], first: int
+) -> None:
+    """Run `work` on the spans from number `first` on, and put its arrays in `done`."""
+
+    def leads_to(i: int) -> bool:
+        return 0 < i < len(spans) and spans[i - 1].start < spans[i].start
+
+    for i, frames in enumerate(read_windows(video, spans[first:]), first):
+        n_shared = spans[i - 1].stop - spans[i].start if leads_to(i) else 0
+        next_start = spans[i + 1].start if leads_to(i + 1) else None
+        visit = Visit(i, spans[i], frames, done[i - 1] if i else {}, n_shared, next_start)
+        with progress(False):  # The one bar counts the frames of all windows.
+            arrays = dict(work(visit))
+        if visit._next_light is not None:
+            arrays["light"] = visit._next_light
+        done[i] = arrays
+
+
+def collect_windows(
+    video: Video,
+    spans: list[range],
+    work: Work,
+    checkpoint: PathLike | None,
+    settings: Any,
+    graph_options: Mapping[str, Any],
+) -> list[Arrays]:
+    """Return the arrays of every window.
+
+    With a `checkpoint`, they wait in ``CHECKPOINT.parts`` until the last is done. `settings` is all
+    else on which they depend.
+    """
+    if checkpoint is None or len(spans) == 1:
+        held: dict[int, Arrays] = {}
+        visit_windows(video, spans, work, held, 0)
+        return list(held.values())
+    with Checkpoints(checkpoint, [spans, run_identity(video, graph_options, settings)]) as done:
+        visit_windows(video, spans, work, done, done.count(len(spans)))
+        windows = [done[i] for i in range(len(spans))]
+        done.remove()
+    return windows
+
+
+def run_identity(video: Video, graph_options: Mapping[str, Any], settings: Any) -> str:
+    """Hash a run, so that checkpoints of another input or other parameters are never used."""
+    digest = hashlib.sha256()
+    if video.source.path is None:
+        for frame in video:
+            digest.update(frame.tobytes())
+    else:
+        digest.update(file_stamp(files_of(video.source.path)).encode())
+    options = dict(graph_options)
+    if own := [name for name, cue in options.items() if callable(cue)]:
+        # A function has no lasting name, and its weights may change. Know it by what it makes.
+        middle = len(video) // 2
+        with progress(False):
+            pixels = build_graph(video[max(middle - 1, 0) : middle + 1], **options).pixels
+        for array in (pixels.node_map, pixels.contours, pixels.forward):
+            digest.update(array.tobytes())
+        options |= dict.fromkeys(own, "callable")
+    source = [video.frame_numbers, video.size, video.origin, digest.hexdigest()]
+    return value_digest([_CHECKPOINT_FORMAT, __version__, settings, options, source])
