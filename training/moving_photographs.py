@@ -1,118 +1,114 @@
 """Clips with exact truth, made by setting photographs and their regions in motion."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-import vidgraph as vg
-
-HEIGHT, WIDTH = 160, 240
-FIRST_OBJECT = 1001
+SIZES = ((160, 240), (160, 240), (200, 300), (240, 360))
+FIRST_COPY = 1001  # The id of the first region that is pasted in.
 
 
-def load_photographs(bsds):
-    """Return (image, segmentations) of the validation set.
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """An (H, W, 3) photograph, and (H, W, K) ids in K truths; 0 is unknown."""
 
-    The contour network never saw these, so it errs on them as it will in use.
-    """
-    return [
-        (clip.video[0], [truth[0].astype(np.uint16) for truth in clip.truths])
-        for clip in vg.read_dataset("bsds500", bsds, split="val")
-    ]
+    image: np.ndarray
+    truths: np.ndarray
+
+    def scaled(self, factor):
+        image = cv2.resize(self.image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+        ids = cv2.resize(np.float32(self.truths), image.shape[1::-1], None, 0, 0, cv2.INTER_NEAREST_EXACT)
+        return Scene(image, np.atleast_3d(ids))
+
+    def pick_region(self, rng):
+        """Return the mask of a region of middling size that avoids the image's edge, or None."""
+        ids = self.truths[..., -1].astype(int).clip(0)
+        share = np.bincount(ids.ravel()) / ids.size
+        share[np.concatenate([[0], ids[0], ids[:, 0], ids[:, -1]])] = 0
+        choices = np.flatnonzero((share > 0.004) & (share < 0.3))
+        if not len(choices):
+            return None
+        odds = np.sqrt(share[choices])
+        return np.float32(ids == rng.choice(choices, p=odds / odds.sum()))
 
 
-def load_regions(photos, name):
-    """Return a photograph's model-labelled partitions into parts and into wholes; 0 is unknown."""
-    return np.hsplit(cv2.imread(str(photos / "regions" / f"{name}.png"), 0).astype(np.uint16), 2)
-
-
-def poses(rng, n_frames, pivot, target, scale, speed):
-    """Return (T, 2, 3) smooth affine maps that start by putting `pivot` at `target`."""
-    t = np.arange(n_frames)[:, None]
-    wobble = np.sin(t * rng.uniform(0.1, 0.6) + rng.uniform(0, 6.3, 2)) * rng.normal(0, speed, 2)
-    shifts = (t - n_frames / 2) * rng.normal(0, speed, 2) + wobble
+def poses(rng, n_frames, pivot, target, speed):
+    """Return (T, 2, 3) smooth affine maps that put `pivot` near `target` halfway through."""
+    t = np.arange(n_frames)[:, None] - (n_frames - 1) / 2
+    wobble = np.sin(t * rng.uniform(0.1, 0.6)) * rng.normal(0, speed, 2)
+    shifts = t * rng.normal(0, speed, 2) + wobble
     turn, growth = rng.normal(0, 0.15 * speed), rng.normal(0, 0.002 * speed)
-    maps = []
-    for step, shift in zip(t[:, 0] - n_frames / 2, shifts, strict=True):
-        pose = cv2.getRotationMatrix2D(pivot, turn * step, scale * np.exp(growth * step))
-        pose[:, 2] += np.subtract(target, pivot) + shift
-        maps.append(pose)
+    maps = [cv2.getRotationMatrix2D(pivot, turn * step, np.exp(growth * step)) for step in t[:, 0]]
+    maps = np.array(maps)
+    maps[:, :, 2] += np.subtract(target, pivot) + shifts
     return maps
 
 
-def ripple(rng, amplitude):
+def ripple(rng, amplitude, size):
     """Return a function from time to a smooth (H, W, 2) deformation."""
     grid = (2, *rng.integers(3, 9, 2), 2)
     a, b = (
-        cv2.resize(field, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+        cv2.resize(field, size[::-1], interpolation=cv2.INTER_CUBIC)
         for field in rng.normal(0, amplitude, grid).astype(np.float32)
     )
     rate = rng.uniform(0.15, 0.5)
     return lambda t: a * float(np.sin(rate * t)) + b * float(np.cos(rate * t))
 
 
-def render(array, pose, bend, how, border):
-    grid = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
-    source = cv2.transform(grid + bend, cv2.invertAffineTransform(pose))
-    return cv2.remap(array, source, None, how, borderMode=border)
+def make_layers(rng, scene, others, n_frames, size):
+    """Return (scene, mask, poses, ripple) for the backdrop, and for each region in front of it.
 
-
-def shrink(photo, scale):
-    image, truths = photo
-    image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    size = image.shape[1::-1]
-    return image, [cv2.resize(t, size, interpolation=cv2.INTER_NEAREST_EXACT) for t in truths]
-
-
-def pick_object(rng, truth):
-    """Return the mask of a region of middling size that avoids the image's edge, or None."""
-    share = np.bincount(truth.ravel()) / truth.size
-    share[np.concatenate([[0], truth[0], truth[:, 0], truth[:, -1]])] = 0
-    choices = np.flatnonzero((share > 0.004) & (share < 0.25))
-    return (truth == rng.choice(choices)).astype(np.float32) if len(choices) else None
-
-
-def make_clip(rng, photos, index, n_frames, n_annotators=3):
-    """Return (T, H, W, 3) frames and (n_annotators, T, H, W) truth.
-
-    Photograph `index` is the scene, under a moving camera. Some of its regions move by
-    themselves, and regions of other photographs cross in front.
+    Some of the scene's own regions move where they stand. Copies of them, which look alike but
+    are other things, and regions of `others` cross in front.
     """
-    scale = rng.uniform(0.55, 0.8) if photos[index][0].shape[1] > 400 else rng.uniform(0.78, 0.95)
-    image, truths = shrink(photos[index], scale)
-    labels = np.dstack([truths[i] for i in rng.choice(len(truths), n_annotators)]).astype(
-        np.float32
-    )
-    centre, middle = (image.shape[1] / 2, image.shape[0] / 2), (WIDTH / 2, HEIGHT / 2)
-    camera = poses(rng, n_frames, centre, middle, 1.0, rng.choice([0.02, 0.5, 1.5, 3.0]))
-    layers = [(image, labels, None, camera, ripple(rng, rng.choice([0.0, 0.5, 1.5])))]
-    for number in range(1, rng.integers(2, 7)):
-        own = rng.random() < 0.35
-        other, regions = (
-            (image, truths)
-            if own
-            else shrink(photos[rng.integers(len(photos))], rng.uniform(0.3, 0.6))
-        )
-        mask = pick_object(rng, regions[rng.integers(len(regions))])
-        if mask is None:
+    centre, middle = np.divide(scene.image.shape[1::-1], 2), np.divide(size[::-1], 2)
+    camera = poses(rng, n_frames, centre, middle, rng.choice([0.02, 0.02, 0.5, 1.5, 3.0]))
+    backdrop, in_front = Scene(scene.image.copy(), scene.truths.copy()), []
+    for number in range(rng.integers(0, 6)):
+        kind = rng.choice(["in place", "copy", "visitor"], p=[0.5, 0.25, 0.25])
+        source = backdrop if kind == "in place" else scene
+        if kind == "visitor":
+            source = rng.choice(others).scaled(rng.uniform(0.25, 0.6))
+        if (mask := source.pick_region(rng)) is None:
             continue
-        pivot = tuple(np.argwhere(mask).mean(axis=0)[::-1])
-        place = rng.uniform(0.1, 0.9, 2) * (WIDTH, HEIGHT)
-        path = poses(rng, n_frames, pivot, place, 1.0, rng.choice([0.3, 1.0, 2.0, 3.5]))
-        ids = np.full((*mask.shape, n_annotators), FIRST_OBJECT - 1 + number, np.float32)
-        layers.append((other, ids, mask, path, ripple(rng, rng.choice([0.5, 2.0, 4.0]))))
+        pivot = np.argwhere(mask).mean(axis=0)[::-1]
+        if kind == "in place":
+            own = poses(rng, n_frames, pivot, pivot, rng.choice([0.3, 0.8, 1.5]))
+            path = camera[:, :, :2] @ own
+            path[:, :, 2] += camera[:, :, 2]
+            source, hole = scene, cv2.dilate(np.uint8(mask), None)
+            backdrop.image[:] = cv2.inpaint(backdrop.image, hole, 1, cv2.INPAINT_NS)
+            backdrop.truths[mask > 0] = 0  # What it uncovers is made up, so it is not judged.
+        else:
+            place = rng.uniform(0.1, 0.9, 2) * size[::-1]
+            path = poses(rng, n_frames, pivot, place, rng.choice([0.3, 1.0, 2.0, 3.5]))
+            ids = np.full((*mask.shape, scene.truths.shape[2]), FIRST_COPY + number, np.float32)
+            source = Scene(source.image, ids)
+        in_front.append((source, mask, path, ripple(rng, rng.choice([0.5, 1.5, 3.0]), size)))
+    return [(backdrop, None, camera, ripple(rng, rng.choice([0.0, 0.5, 1.5]), size)), *in_front]
 
-    frames = np.zeros((n_frames, HEIGHT, WIDTH, 3), np.float32)
-    truth = np.zeros((n_frames, HEIGHT, WIDTH, n_annotators), np.int32)
-    for t in range(n_frames):
-        for colors, ids, mask, path, bend in layers:
-            at = path[t], bend(t)
-            alpha = np.ones((HEIGHT, WIDTH, 1), np.float32)
-            if mask is not None:
-                alpha = render(mask, *at, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)[..., None]
-            frames[t] += alpha * (
-                render(colors, *at, cv2.INTER_LINEAR, cv2.BORDER_REFLECT) - frames[t]
-            )
-            shown = render(ids, *at, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
-            np.copyto(truth[t], shown, where=alpha > 0.5, casting="unsafe")
+
+def make_clip(rng, scene, others, n_frames):
+    """Return (T, H, W, 3) frames of `scene` under a moving camera, and (K, T, H, W) truths."""
+    size = SIZES[rng.integers(len(SIZES))]
+    if scene.image.shape[0] > scene.image.shape[1]:
+        size = size[::-1]
+    scene = scene.scaled(np.divide(size, scene.image.shape[:2]).max() * rng.uniform(1.0, 1.2))
+    grid = np.dstack(np.meshgrid(np.arange(size[1]), np.arange(size[0]))).astype(np.float32)
+    frames = np.zeros((n_frames, *size, 3), np.float32)
+    truth = np.zeros((n_frames, *size, scene.truths.shape[2]), np.int32)
+    for layer, mask, path, bend in make_layers(rng, scene, others, n_frames, size):
+        for t, frame in enumerate(frames):
+            source = cv2.transform(grid + bend(t), cv2.invertAffineTransform(path[t]))
+            colors = cv2.remap(layer.image, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+            ids = cv2.remap(layer.truths, source, None, cv2.INTER_NEAREST, None, cv2.BORDER_REFLECT)
+            if mask is None:
+                frame[:], truth[t] = colors, np.atleast_3d(ids)
+                continue
+            alpha = cv2.remap(mask, source, None, cv2.INTER_LINEAR)
+            seen, covered = np.nonzero(alpha), np.nonzero(alpha > 0.5)
+            frame[seen] += alpha[seen][:, None] * (colors[seen] - frame[seen])
+            truth[t][covered] = np.atleast_3d(ids)[covered]
     frames += rng.standard_normal(frames.shape, np.float32) * rng.uniform(0.5, 3)
     return frames.clip(0, 255).astype(np.uint8), np.moveaxis(truth, 3, 0)

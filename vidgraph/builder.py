@@ -14,7 +14,8 @@ from vidgraph.cues.superpixels import connected_pieces
 from vidgraph.cues.supervoxels import check_voxels, supervoxels
 from vidgraph.cues.upsampling import upsample
 from vidgraph.features.node_maps import SHORTER, keep_ids, number_nodes
-from vidgraph.features.objectness import objectness, own_motion
+from vidgraph.features.objectness import own_motion
+from vidgraph.features.semantics import objectness, semantics
 from vidgraph.features.standard import measure
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
@@ -182,7 +183,8 @@ def build_graph(
         path=video.source.path and video.source.path.absolute(),
     )
     graph = measure(pixels, counts, [each for each in embeddings if each is not None], rgb)
-    graph.set_node_values("object", objectness(graph))
+    for name, values in {"semantic": semantics(graph), "object": objectness(graph)}.items():
+        graph.set_node_values(name, values)
     graph.set_node_values("own_motion", own_motion(graph))
     if in_pieces:
         keep_ids(graph, "original_id" if own_ids else "supervoxel", np.array(ids))

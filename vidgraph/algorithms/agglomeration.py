@@ -1,11 +1,13 @@
 """Agglomeration in stages: score every border, make the cheapest merges, pool, and repeat."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from vidgraph.algorithms.edges import components
 from vidgraph.algorithms.grouping import find, number_trees, singletons
+from vidgraph.algorithms.merge_rules import Rule
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.regions import Regions
 from vidgraph.support.jit import kernel, subroutine
@@ -13,11 +15,13 @@ from vidgraph.support.jit import kernel, subroutine
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One stage: the pairs of regions that merged, their heights, and each region's new label."""
+    """The pairs of regions that merged, their heights, each one's new label, and both tables."""
 
     merges: np.ndarray
     heights: np.ndarray
     labels: np.ndarray
+    before: Regions
+    after: Regions
 
 
 Score = Callable[[Regions], np.ndarray]
@@ -35,6 +39,8 @@ def merge_stages(
     size_power: float,
     pace: float | Callable[[int], float],
     stop: int = 1,
+    limit: float = np.inf,
+    rules: Sequence[Rule] = (),
 ) -> Iterator[Stage]:
     """Merge neighbours, cheapest first, until `stop` regions or no borders remain.
 
@@ -52,6 +58,10 @@ def merge_stages(
         The share of regions that may merge before scores are refreshed. With 0 they are
         refreshed after every merge.
     stop : int
+    limit : float
+        No merge costs more than this.
+    rules : sequence of Rule
+        Conditions that every merge must meet.
 
     Examples
     --------
@@ -62,22 +72,29 @@ def merge_stages(
     [0, 1, 1]
     """
     while len(regions) > stop and len(regions.pairs):
-        sizes = np.ascontiguousarray(regions.nodes["size"])
+        n, pairs, sizes = len(regions), regions.pairs, np.ascontiguousarray(regions.nodes["size"])
         # NumPy's exp and log are vectorised, which its power is not.
-        costs = score(regions) * np.exp(
-            np.float32(size_power) * np.log(_joint_sizes(regions.pairs, sizes))
-        )
+        costs = score(regions) * np.exp(np.float32(size_power) * np.log(_joint_sizes(pairs, sizes)))
         costs = costs.astype(np.float64, copy=False)
-        cheapest = _cheapest_per_region(regions.pairs, costs, len(regions))
-        rank = int((pace(len(regions)) if callable(pace) else pace) * len(cheapest))
-        ceiling = np.partition(cheapest, rank)[rank]
+        for rule in rules:
+            costs[rule.bars(pairs, n)] = np.inf
+        cheapest = _cheapest_per_region(pairs, costs, n)
+        if not len(cheapest) or cheapest.min() > limit:
+            return
+        share = pace(n) if callable(pace) else pace
+        rank = int(share * len(cheapest))
+        ceiling = min(float(np.partition(cheapest, rank)[rank]), limit)
         offered = np.sort(_offers(costs, ceiling)).astype(np.uint32)
-        most = len(regions) - stop if pace else 1
-        taken, labels = _merge_below(
-            regions.pairs, offered, costs, sizes, float(size_power), ceiling, most
-        )
-        yield Stage(regions.pairs[taken], costs[taken], labels)
-        regions = regions.merged(labels)
+        most = n - stop if share else 1
+        taken, labels = _merge_below(pairs, offered, costs, sizes, float(size_power), ceiling, most)
+        for rule in rules:
+            if not (allowed := rule.allows(pairs[taken], n)).all():
+                taken = taken[allowed]
+                labels = components(n, pairs[taken])
+        for rule in rules:
+            rule.follow(labels)
+        before, regions = regions, regions.merged(labels)
+        yield Stage(pairs[taken], costs[taken], labels, before, regions)
 
 
 def merge_tree(n_leaves: int, stages: Iterator[Stage]) -> MergeTree:

@@ -1,4 +1,4 @@
-"""A small perceptron that reads its features by name."""
+"""A small perceptron that reads its features by name, and its fitting."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -6,9 +6,14 @@ from importlib import resources
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+from scipy.special import expit
+
+from vidgraph.support.shared_state import one_blas_thread
 
 # BLAS keeps a product of so few rows on one thread, so it rounds alike whatever the thread count.
 _ROWS_AT_ONCE = 64
+_BATCH, _RATE, _DECAY = 512, 0.01, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,3 +70,77 @@ def load_perceptron(package: str, name: str) -> Perceptron:
     """Read a model that ships with a package."""
     with resources.files(package).joinpath(name).open("rb") as file:
         return read_perceptron(file)
+
+
+def fit_perceptron(
+    samples: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray | None = None,
+    *,
+    hidden: tuple[int, int] = (24, 12),
+    steps: int = 1500,
+    noise: float = 0.15,
+    seed: int = 0,
+) -> Perceptron:
+    """Minimise the cross-entropy by Adam (Kingma and Ba 2015), on random batches.
+
+    Parameters
+    ----------
+    samples : (n,) structured ndarray
+        Its columns are the features.
+    targets : (n,) ndarray
+        Chances, from 0 to 1.
+    weights : (n,) ndarray, optional
+        Samples are drawn in proportion to these.
+    hidden : (int, int)
+        The units of the two hidden layers.
+    steps : int
+    noise : float
+        Added to each feature, in standard deviations, so that no fine detail is relied on.
+    seed : int
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 100).astype([("x", np.float32)])
+    >>> model = fit_perceptron(x, x["x"] > 0, steps=100)
+    >>> (model.log_odds(x[[0, -1]]) > 0).tolist()
+    [False, True]
+    """
+    rng, x = np.random.default_rng(seed), structured_to_unstructured(samples, np.float32)
+    mean, deviation = x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)
+    deviation[deviation <= 1e-6 * np.abs(mean)] = np.inf  # A constant feature stays unused.
+    x = (x - mean.astype(np.float32)) / deviation.astype(np.float32)
+    shapes = zip((*hidden, 1), (x.shape[1], *hidden), strict=True)
+    layers = [np.float32(rng.normal(0, n_in**-0.5, (n_out, n_in + 1))) for n_out, n_in in shapes]
+    momenta, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
+    share = None if weights is None else weights / weights.sum(dtype=float)
+    batches = rng.choice(len(x), (steps, _BATCH), p=share)
+    # Drawing fresh noise would take longer than all the rest.
+    jitter = noise * rng.standard_normal((16 * _BATCH, x.shape[1]), np.float32)
+    with one_blas_thread():
+        for step, rows in enumerate(batches, 1):
+            noisy = x[rows] + jitter[(start := rng.integers(15 * _BATCH)) : start + _BATCH]
+            gradients = _gradients(layers, noisy, targets[rows].astype(np.float32))
+            rate = _RATE * min(20 * step / steps, 1) * (1 - step / (steps + 1))
+            for layer, gradient, m, v in zip(layers, gradients, momenta, squares, strict=True):
+                m += 0.1 * (gradient - m)
+                v += 0.01 * (gradient**2 - v)
+                layer -= rate * (m / (np.sqrt(v / (1 - 0.99**step)) + 1e-8) + _DECAY * layer)
+    # The first layer takes over the standardising, so that the model reads plain features.
+    layers[0][:, :-1] /= deviation
+    layers[0][:, -1] -= layers[0][:, :-1] @ mean
+    return Perceptron(tuple(samples.dtype.names or ()), tuple(layers))
+
+
+def _gradients(layers: list[np.ndarray], x: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+    """Back-propagation: the gradient of the mean cross-entropy by each layer's weights."""
+    inputs = []
+    for layer in layers:
+        inputs.append(np.maximum(x, 0) if inputs else x)
+        x = inputs[-1] @ layer[:, :-1].T + layer[:, -1]
+    error, gradients = (expit(x) - targets[:, None]) / len(x), []
+    for layer, below in zip(layers[::-1], inputs[::-1], strict=True):
+        gradients.append(np.column_stack([error.T @ below, error.sum(axis=0)]))
+        if layer is not layers[0]:
+            error = (error @ layer[:, :-1]) * (below > 0)
+    return gradients[::-1]

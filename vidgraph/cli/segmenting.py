@@ -50,12 +50,16 @@ def segment(
 @click.argument("source", metavar="RESULT.h5")
 @outputs_option
 @click.option("-k", "--segments", "n_segments", type=COUNT, help="How many; by default, as stored.")
+@options.level_option
 @click.option("--video", metavar="PATH", help="The source, for an overlay, if it has moved.")
-def cut(source: str, outputs: list[str], n_segments: int | None, video: str | None) -> None:
+def cut(source: str, outputs: list[str], n_segments: int | None, level: str | None, video: str | None) -> None:
     """Write another level of a stored result, or another format, without segmenting again."""
     from vidgraph.pipeline.jobs import cut_to_files
 
-    click.echo(f"{cut_to_files(source, outputs, n_segments, video)}; wrote {', '.join(outputs)}")
+    if level and n_segments:
+        raise click.UsageError("give -k or --level, not both")
+    summary = cut_to_files(source, outputs, level or n_segments, video)
+    click.echo(f"{summary}; wrote {', '.join(outputs)}")
 
 
 @click.command()

@@ -1,73 +1,18 @@
-"""Two signs that a node lies on an object: it looks like one, and it moves by itself."""
+"""How nodes move: along the flow, and by themselves, apart from the camera."""
 
 import numpy as np
 from scipy import sparse
 
 from vidgraph.algorithms.grouping import sum_rows
-from vidgraph.cues.objects import object_map
+from vidgraph.features.semantics import objectness
 from vidgraph.features.standard import centroids
 from vidgraph.graph.core import VideoGraph
-from vidgraph.graph.pooling import per_node
-from vidgraph.support.checks import check_count
 from vidgraph.support.parallel import row_blocks, spread
 from vidgraph.video.pixels import resize
 
-EVERY = 4  # frames
 _GRID = (15, 24)  # Rows and columns at which the flow is sampled to fit the camera.
 _AFFINE, _QUADRATIC = 3, 6  # Terms of each motion model.
 _FLOW_NOISE = 0.05  # working pixels
-
-
-def objectness(graph: VideoGraph, every: int = EVERY) -> np.ndarray:
-    """Return the chance that each node lies on an object, by its looks alone.
-
-    Parameters
-    ----------
-    graph : VideoGraph
-        A built graph.
-    every : int
-        The network runs on one frame in so many, and on each shot's first and last. The flow
-        carries its answers to the frames between.
-
-    Returns
-    -------
-    chance : (n_nodes,) ndarray of float
-        From 0 to 1.
-
-    Examples
-    --------
-    >>> import vidgraph as vg
-    >>> graph = vg.build_graph(vg.sample_clip(2))
-    >>> objectness(graph).shape == (graph.n_nodes,)
-    True
-    """
-    check_count("every", every)
-    if every == EVERY and "object" in graph.node_attributes:
-        return graph.node_values("object")
-    return graph.cached(("object", every), lambda: _objectness(graph, every))
-
-
-def _objectness(graph: VideoGraph, every: int) -> np.ndarray:
-    pixels = graph.pixels
-    seen = np.arange(len(pixels)) % every == 0
-    seen |= ~np.append(pixels.linked, False) | ~np.append(False, pixels.linked)
-
-    def pooled(t: int, ids: np.ndarray, n: int) -> np.ndarray:
-        if not seen[t]:
-            return np.zeros(n)
-        return sum_rows(ids, object_map(pixels.rgb(t)), n) / sum_rows(ids, one, n)
-
-    one = np.ones(pixels.working_size, np.uint8)
-    # A weight travels beside each weighted chance. It falls with every step, so that the nearer
-    # frame counts for more, and one in which the node was hidden for nothing.
-    known = np.column_stack([per_node(graph, pooled), seen[graph.frame]])
-    total = known.copy()
-    for carrier in carriers(graph):
-        carried = known
-        for _ in range(every - 1):
-            carried = 0.6 * (carrier @ carried) * (1 - known[:, 1:])
-            total += carried
-    return total[:, 0] / np.maximum(total[:, 1], 1e-9)
 
 
 def carriers(graph: VideoGraph) -> tuple[sparse.csr_array, sparse.csr_array]:

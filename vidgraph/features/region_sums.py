@@ -10,9 +10,12 @@ import numpy as np
 
 from vidgraph.algorithms.grouping import mean_rows, sum_rows
 from vidgraph.algorithms.regions import Regions, join_rows
-from vidgraph.features.objectness import objectness, own_motion
+from vidgraph.cues.semantics import N_COMPONENTS
+from vidgraph.features.objectness import own_motion
+from vidgraph.features.semantics import objectness, semantics
 from vidgraph.features.standard import centroids, in_working_pixels
 from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.pooling import find_pairs
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import kernel, subroutine
 from vidgraph.support.parallel import row_blocks, spread
@@ -28,11 +31,12 @@ REGION_MEANS = [
     ("position", (3,)),  # x, y and frame
     ("position_squared", (3,)),
     ("embedding", (12,)),
+    ("semantic", (N_COMPONENTS,)),
     ("lightness_histogram", (8,)),
     ("chroma_histogram", (16,)),
 ]
 REGION = np.dtype(
-    [(name, np.float64) for name in ("size", "perimeter", "overlap")]
+    [(name, np.float64) for name in ("size", "n_nodes", "perimeter", "overlap")]
     + [(name, np.float64, shape) for name, shape in REGION_MEANS]
 )
 _N_MEANS = sum(math.prod(shape) for _, shape in REGION_MEANS)
@@ -42,16 +46,17 @@ BORDER = np.dtype(
         for name in (
             # Within frames. The square and the root tell an even border from one with a gap.
             *("length", "boundary", "boundary_squared", "boundary_root", "motion_boundary"),
-            *("color_step", "embedding_step", "flow_step"),
+            *("color_step", "embedding_step", "semantic_step", "flow_step"),
             # Between frames. The shares are the overlap over both nodes' areas, and the smaller's.
             *("overlap", "visible", "share_of_both", "share_of_smaller"),
-            *("color_change", "embedding_change", "flow_change"),
-            # The user's own edge attributes, and their weight; both are means over `contact`.
-            *("contact", "own_total", "own_weight"),
+            *("color_change", "embedding_change", "semantic_change", "flow_change"),
+            # The log odds that the user's ``attributes=`` add, as a mean over `contact`.
+            *("contact", "shift"),
         )
     ]
 )
 
+OVERLAP_PER_LENGTH = 4  # In ``contact``, so many pixels of overlap count as one of border.
 _FLOW_NOISE = 0.3  # working pixels a frame
 
 # The node attributes that are read, with the shape of a row.
@@ -66,15 +71,23 @@ _NODE_NEEDS = {
     "lab_histogram": (3, 8),
     "contour_embedding": (12,),
     "object": (),
+    "semantic": (N_COMPONENTS,),
     "own_motion": (2,),
 }
 # Other contours come with no embedding. The rest can be made from the pixels.
-_OPTIONAL = {"contour_embedding", "object", "own_motion"}
+_OPTIONAL = {"contour_embedding", "object", "semantic", "own_motion"}
 _EDGE_NEEDS = {"boundary", "motion_boundary", "length", "overlap", "visible"}
+
+
+def _merges_its_parent(graph: VideoGraph) -> bool:
+    """Say whether this is a region graph, or is made from one."""
+    return graph.parent is not None and not graph.has_pixels
 
 
 def has_region_features(graph: VideoGraph) -> bool:
     """Say whether the graph has the attributes that `regions_of` reads."""
+    if _merges_its_parent(graph):
+        return has_region_features(graph.parent)
     needs = _NODE_NEEDS.keys() - (_OPTIONAL if graph.has_pixels else set())
     return needs <= set(graph.node_attributes) and set(graph.edge_attributes) >= _EDGE_NEEDS
 
@@ -84,6 +97,8 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
 
     `first_frame` places a window of a longer video in time.
     """
+    if _merges_its_parent(graph):
+        return _inherited(graph)
     value = graph.node_values
     for name, shape in _NODE_NEEDS.items():
         values = graph.node_attributes.get(name)
@@ -100,6 +115,7 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     lab, deviation, histograms = value("lab"), value("lab_std"), value("lab_histogram")
     means = {
         "size": area,
+        "n_nodes": np.ones(graph.n_nodes),
         "lab": lab,
         "lab_squared": np.einsum("ij,ij->i", lab, lab),
         "texture": np.sqrt(np.einsum("ij,ij->i", deviation, deviation)),
@@ -111,6 +127,7 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
         # A square of area A has a variance of A / 12 about its centre.
         "position_squared": position**2 + np.outer(area, [1 / 12, 1 / 12, 0]),
         "embedding": graph.node_attributes.get("contour_embedding", 0 * area[:, None]),
+        "semantic": semantics(graph),
         "lightness_histogram": histograms[:, 0],
         "chroma_histogram": histograms.reshape(graph.n_nodes, -1)[:, 8:],
     }
@@ -142,12 +159,35 @@ def regions_of(graph: VideoGraph, first_frame: int = 0) -> Regions:
     edges = join_rows(spread(add_up, row_blocks(graph.n_edges, 1 << 15)))
 
     # Only now do the means become sums.
-    sums = nodes.view(np.float64).reshape(graph.n_nodes, -1)[:, -_N_MEANS:]
+    sums = _means_of(nodes)
     spread(lambda b: np.multiply(sums[b], area[b, None], out=sums[b]), row_blocks(graph.n_nodes))
     touch = np.column_stack([edges["length"], edges["overlap"]])
     at_first, at_second = (sum_rows(end, touch, graph.n_nodes) for end in graph.edges.T)
     nodes["perimeter"], nodes["overlap"] = (at_first + at_second).T
     return Regions(graph.edges, nodes, edges)
+
+
+def _inherited(graph: VideoGraph) -> Regions:
+    """Add up the parent's table, and put its borders in the order of the graph's own edges."""
+    assert graph.parent is not None and graph.from_parent is not None
+    merged = regions_of(graph.parent).merged(graph.from_parent)
+    row = find_pairs(merged.pairs, graph.edges, graph.n_nodes)
+    edges = np.zeros(graph.n_edges, BORDER)
+    edges[row >= 0] = merged.edges[row[row >= 0]]
+    if (added := row < 0).any():
+        means = merged.nodes.copy()
+        _means_of(means)[:] /= means["size"][:, None]
+        length = max(float(merged.edges["length"].sum()), 1.0)
+        typical = [length / max(len(merged.edges), 1)]
+        typical += [merged.edges[name].sum() / length for name in ("boundary", "motion_boundary")]
+        columns = np.outer(typical, np.ones(added.sum()))
+        edges[added] = _border_sums(graph.edges[added], ~added[added], *columns, means)
+    return Regions(graph.edges, merged.nodes, edges)
+
+
+def _means_of(nodes: np.ndarray) -> np.ndarray:
+    """Return a plain view of the columns of `REGION_MEANS`."""
+    return nodes.view(np.float64).reshape(len(nodes), -1)[:, -_N_MEANS:]
 
 
 def _share_of_fastest(speed: np.ndarray, frame: np.ndarray) -> np.ndarray:
@@ -179,8 +219,9 @@ def _border_sums(
     for e in range(len(pairs)):
         a, b, border, weight = means[pairs[e, 0]], means[pairs[e, 1]], sums[e], contact[e]
         color, embedding = np.sqrt(gap(a.lab, b.lab)), gap(a.embedding, b.embedding)
-        flow = gap(a.flow, b.flow)
+        semantic, flow = gap(a.semantic, b.semantic), gap(a.flow, b.flow)
         flow /= flow + 1
+        border.contact = weight / OVERLAP_PER_LENGTH if temporal[e] else weight
         if temporal[e]:
             border.overlap = weight
             border.visible = weight * cue[e]
@@ -188,6 +229,7 @@ def _border_sums(
             border.share_of_smaller = weight * min(weight / min(a.size, b.size), 1.0)
             border.color_change = weight * color
             border.embedding_change = weight * embedding
+            border.semantic_change = weight * semantic
             border.flow_change = weight * flow
         else:
             border.length = weight
@@ -197,5 +239,6 @@ def _border_sums(
             border.motion_boundary = weight * motion_boundary[e]
             border.color_step = weight * color
             border.embedding_step = weight * embedding
+            border.semantic_step = weight * semantic
             border.flow_step = weight * flow
     return sums

@@ -19,7 +19,7 @@ RESERVED = ("node", "source", "target", "kind")
 # The standard attributes that compiled loops read, and trust to be finite.
 MEASURED_ON_NODES = (
     *("area", "y", "x", "lab", "lab_std", "flow", "contour"),
-    *("lab_histogram", "flow_histogram", "contour_embedding", "object", "own_motion"),
+    *("lab_histogram", "flow_histogram", "contour_embedding", "semantic", "object", "own_motion"),
 )
 MEASURED_ON_EDGES = ("length", "overlap", "visible", "boundary", "motion_boundary")
 

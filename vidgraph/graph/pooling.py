@@ -71,7 +71,7 @@ def pool(graph: Structure, array: np.ndarray, onto: str) -> np.ndarray:
     if onto == "boundaries":
         return _along_borders(
             graph,
-            lambda t, p, q, border, n: _mean_cells(
+            lambda t, p, q, border, n: mean_cells(
                 np.tile(border, 2), cell_of.take(np.append(p, q)), array[t], n
             ),
         )
@@ -79,7 +79,7 @@ def pool(graph: Structure, array: np.ndarray, onto: str) -> np.ndarray:
 
     def pool_frame(t: int) -> np.ndarray:
         nodes, n = graph.pixels.paint(local, t), len(graph.nodes_in(t))
-        return _mean_cells(nodes, cell_of, array[t], n) if coarse else mean_rows(nodes, array[t], n)
+        return mean_cells(nodes, cell_of, array[t], n) if coarse else mean_rows(nodes, array[t], n)
 
     return np.concatenate(spread(pool_frame, range(graph.n_frames)))
 
@@ -95,12 +95,12 @@ def _pool_regions(graph: Structure, array: np.ndarray) -> np.ndarray:
     for t, grid in enumerate(array):
         nodes = _paint_frame(graph, numbers, t)
         area = count_rows(nodes, graph.n_nodes)
-        sums += (_mean_cells(nodes, cell_of, grid, graph.n_nodes).T * area).T
+        sums += (mean_cells(nodes, cell_of, grid, graph.n_nodes).T * area).T
         volume += area
     return (sums.T / np.maximum(volume, 1)).T
 
 
-def _mean_cells(group: np.ndarray, cell: np.ndarray, grid: np.ndarray, n: int) -> np.ndarray:
+def mean_cells(group: np.ndarray, cell: np.ndarray, grid: np.ndarray, n: int) -> np.ndarray:
     """Average a grid over `n` groups of pixels, each of which lies in one `cell` of it.
 
     The grid is never enlarged: the means are a sparse matrix of shares times its rows.

@@ -19,9 +19,8 @@ from vidgraph.results.outputs import (
 )
 from vidgraph.segmenters.job import Job, jobs_on_one_graph
 from vidgraph.segmenters.loading import load_result
-from vidgraph.streaming.duration import LONG_FRAMES
 from vidgraph.streaming.fine_regions import wanted_count
-from vidgraph.streaming.long_video import note_missed_count, run_in_windows
+from vidgraph.streaming.long_video import LONG_FRAMES, note_missed_count, run_in_windows
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video
@@ -64,7 +63,7 @@ def segment_to_files(
 def cut_to_files(
     source: PathLike,
     outputs: Sequence[PathLike],
-    n_segments: int | None,
+    n_segments: int | str | None,
     video_path: PathLike | None = None,
 ) -> str:
     """Write another level of a stored result, or else its own; return a summary."""
@@ -88,7 +87,7 @@ def cut_to_files(
                 f"{source}: it holds one level, of {result.n_segments:,} segments. {remedy}"
             )
         result = result.cut(n_segments)
-        note_missed_count(result, n_segments)
+        note_missed_count(result, None if isinstance(n_segments, str) else n_segments)
     for path in outputs:
         write_result(result, path, video)
     return f"{result.n_segments:,} segments in {len(footage):,} frames"

@@ -10,7 +10,7 @@ from vidgraph.algorithms.agglomeration import mean_distance, merge_stages, merge
 from vidgraph.algorithms.grouping import sum_rows
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.regions import Regions, table
-from vidgraph.features.merge_score import merge_cost
+from vidgraph.features.hierarchy import learned_stages
 from vidgraph.features.region_sums import has_region_features, regions_of
 from vidgraph.features.standard import contact, sizes
 from vidgraph.graph.core import VideoGraph
@@ -99,7 +99,7 @@ def _tree_within(graph: VideoGraph, members: np.ndarray) -> MergeTree:
     new_id = np.full(graph.n_nodes, -1, np.int32)
     new_id[members] = np.arange(len(members))
     if has_region_features(graph):
-        regions, score = regions_of(graph), merge_cost
+        stages = learned_stages(regions_of(graph).merged(new_id))
     else:
         weight, distance = contact(graph), np.ones(graph.n_edges)
         if "distance" in graph.edge_attributes:
@@ -107,6 +107,6 @@ def _tree_within(graph: VideoGraph, members: np.ndarray) -> MergeTree:
         elif "affinity" in graph.edge_attributes:
             distance = graph.edge_values("affinity").max(initial=0) - graph.edge_values("affinity")
         borders = table(weight=weight, distance=weight * distance)
-        regions, score = Regions(graph.edges, table(size=sizes(graph)), borders), mean_distance
-    stages = merge_stages(regions.merged(new_id), score, size_power=_SIZE_POWER, pace=_PACE)
+        regions = Regions(graph.edges, table(size=sizes(graph)), borders).merged(new_id)
+        stages = merge_stages(regions, mean_distance, size_power=_SIZE_POWER, pace=_PACE)
     return merge_tree(len(members), stages)

@@ -16,7 +16,7 @@ from vidgraph.graph.tables import html_summary
 from vidgraph.results import edits, moving
 from vidgraph.results.labelling import Labelling
 from vidgraph.results.outputs import save_result
-from vidgraph.support.checks import check_count, check_number
+from vidgraph.support.checks import check_choice, check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 
@@ -107,12 +107,13 @@ class Segmentation(Labelling):
         """Whether `cut` can give other levels."""
         return self.nested or self.recut is not None
 
-    def cut(self, n_segments: int | None = None, *, height: float | None = None) -> Segmentation:
+    def cut(self, n_segments: int | str | None = None, *, height: float | None = None) -> Segmentation:
         """Return another level, reusing the graph and its features.
 
         Parameters
         ----------
-        n_segments : int
+        n_segments : int or {"things", "supervoxels"}
+            A count, or a level that the default method names.
             A merge tree gives exactly this many, but never fewer than the graph has components.
             Other methods give the nearest count that they find.
         height : float
@@ -127,6 +128,8 @@ class Segmentation(Labelling):
         """
         if (n_segments is None) == (height is None):
             raise InputError("cut takes either n_segments or height")
+        if isinstance(n_segments, str):
+            n_segments = self._count_of(n_segments)
         if n_segments is None:
             check_number("height", height)
             n_segments = self._tree().count_at(height or 0.0)
@@ -169,6 +172,7 @@ class Segmentation(Labelling):
             graph,
             labels,
             background=None if in_order else 0,
+            details={key: self.details[key] for key in ("levels",) if key in self.details},
             recut=partial(_cut_on, self, graph) if self.can_cut else None,
             runs=self.refined_runs if self.refined_runs and graph in self.graph.lineage() else None,
         )
@@ -223,6 +227,12 @@ class Segmentation(Labelling):
         [[0.0, 1.0, 2.0], [2.0, 3.0, 3.0]]
         """
         return self._tree().linkage()
+
+    def _count_of(self, level: str) -> int:
+        if not (levels := self.details.get("levels")) or not isinstance(levels, Mapping):
+            raise InputError(f"this result names no levels, so cut takes a count, not {level!r}")
+        check_choice("level", level, levels)
+        return levels[level]
 
     def _tree(self) -> MergeTree:
         if self.tree is None:

@@ -23,7 +23,7 @@ class Job:
     segmenter: Segmenter
     building: dict[str, Any]
     cut: int | None
-    counted: bool  # Whether the caller gave a count.
+    counted: bool  # Whether the caller gave a count, or named a level.
 
     @property
     def graph_options(self) -> dict[str, Any]:
@@ -100,6 +100,7 @@ def make_job(method: str | Segmenter = DEFAULT_METHOD, /, **parameters: Any) -> 
     if factory or own:
         segmenter = factory(**own) if factory else dataclasses.replace(segmenter, **own)
     cut = parameters.pop("n_segments", None)
+    counted |= getattr(segmenter, "level", None) is not None
     return Job(segmenter, parameters, cut, counted)
 
 

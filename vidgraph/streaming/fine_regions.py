@@ -10,12 +10,12 @@ from math import ceil
 
 import numpy as np
 
-from vidgraph.algorithms.agglomeration import Score, mean_distance
 from vidgraph.algorithms.grouping import best_rows, count_pairs, renumber
 from vidgraph.algorithms.regions import Regions
+from vidgraph.features.hierarchy import level_counts
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.runs import relabel
-from vidgraph.methods.agglomerative import Agglomerative
+from vidgraph.methods.agglomerative import Agglomerative, is_learned
 from vidgraph.results.summaries import node_sums
 from vidgraph.segmenters.contract import MOST_BY_DEFAULT
 from vidgraph.segmenters.job import Job
@@ -62,12 +62,12 @@ def wanted_count(job: Job) -> int | None:
     return job.cut or getattr(job.segmenter, "n_segments", None)
 
 
-def reduce_window(job: Job, graph: VideoGraph, place: Place) -> tuple[Window, Score]:
-    """Return what is kept of a window, and the score by which its leaves go on merging."""
+def reduce_window(job: Job, graph: VideoGraph, place: Place) -> Window:
+    """Return what is kept of a window."""
     own = (graph.frame >= place.own.start) & (graph.frame < place.own.stop)
     fewest = ceil(_HEADROOM * (wanted_count(job) or 0) * place.share)
     reduce = _merge_finely if merges_regions(job) else _segment_alone
-    nodes, score, leaf, segment = reduce(job, graph, place, own, fewest)
+    nodes, leaf, segment = reduce(job, graph, place, own, fewest)
 
     # Number the earlier leaves first. Background and other frames are left out, as -1.
     n_earlier, number = len(place.earlier_leaves), np.full(graph.n_nodes, -1, np.int32)
@@ -92,7 +92,7 @@ def reduce_window(job: Job, graph: VideoGraph, place: Place) -> tuple[Window, Sc
         _join_counterparts(merging, place.earlier_leaves.stop)
     local = np.append(np.where(number < n_earlier, -1, number - n_earlier), -1).astype(np.int32)
     in_video = np.where(local < 0, -1, local + place.earlier_leaves.stop)
-    window = Window(
+    return Window(
         first_leaf=place.earlier_leaves.stop,
         merging=merging,
         summary=summary,
@@ -100,27 +100,29 @@ def reduce_window(job: Job, graph: VideoGraph, place: Place) -> tuple[Window, Sc
         last_frame=local[graph.pixels.node_map[place.own.stop - 1]],
         n_sightings=_sightings(summary, segment),
     )
-    return window, score
 
 
-Reduction = tuple[Regions, Score, np.ndarray, np.ndarray]
+Reduction = tuple[Regions, np.ndarray, np.ndarray]
 
 
 def _merge_finely(
     job: Job, graph: VideoGraph, place: Place, own: np.ndarray, fewest: int
 ) -> Reduction:
-    """Return all nodes' table and its score, each own node's leaf, and each leaf's segment."""
+    """Return all nodes' table, each own node's leaf, and each leaf's segment."""
     method = job.segmenter
     assert isinstance(method, Agglomerative)
-    nodes, score = method.regions(graph, place.first_frame)
+    nodes = method.regions(graph, place.first_frame)
     regions = nodes.merged(np.where(own, own.cumsum() - 1, -1))
     # However short the window, its leaves are no coarser than one frame's superpixels.
     count = max(len(regions) // min(NODES_PER_LEAF, len(place.own)), fewest)
-    leaf = method.hierarchy(regions, score, count).cut(count)
-    if method.n_segments:  # The default level will not be asked for.
-        return nodes, score, leaf, np.arange(leaf.max() + 1)
+    tree = method.hierarchy(regions, count)
+    if is_learned(regions):  # Things are judged on the whole video, never on one window.
+        count = max(count, level_counts(tree)["supervoxels"])
+    leaf = tree.cut(count)
+    if method.n_segments or is_learned(regions):  # `default_count` will not be asked for.
+        return nodes, leaf, np.arange(leaf.max() + 1)
     alone = method.count_for(graph)
-    return nodes, score, leaf, method.hierarchy(regions.merged(leaf), score, alone).cut(alone)
+    return nodes, leaf, method.hierarchy(regions.merged(leaf), alone).cut(alone)
 
 
 def _segment_alone(
@@ -139,7 +141,7 @@ def _segment_alone(
     leaf, shown = np.full(len(piece), -1, np.int32), result.labels[own] > 0
     leaf[shown] = renumber(piece[shown])  # The method's background stays outside every leaf.
     nodes = linkage_regions(graph, main_distance(graph))
-    return nodes, mean_distance, leaf, np.arange(leaf.max() + 1)
+    return nodes, leaf, np.arange(leaf.max() + 1)
 
 
 def _join_counterparts(regions: Regions, first_leaf: int) -> None:

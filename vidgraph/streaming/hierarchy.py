@@ -8,13 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidgraph.algorithms.agglomeration import Score
 from vidgraph.algorithms.grouping import find, singletons
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.regions import Regions
 from vidgraph.methods.agglomerative import Agglomerative
 from vidgraph.streaming.checkpoints import Checkpoints
-from vidgraph.streaming.duration import lasting, with_durations
 from vidgraph.support.jit import kernel
 
 MOST_REGIONS = 64_000  # in memory at once, at about a kilobyte each: some 2,500 frames
@@ -44,9 +42,7 @@ class _Stretch:
     seam_edges: np.ndarray
 
 
-def whole_tree(
-    checkpoints: Checkpoints, n_windows: int, method: Agglomerative, score: Score
-) -> MergeTree:
+def whole_tree(checkpoints: Checkpoints, n_windows: int, method: Agglomerative) -> MergeTree:
     """Return the hierarchy over the leaves of every window."""
     leaves = [checkpoints.leaves(i) for i in range(n_windows)]
     merges, heights = [], []
@@ -58,7 +54,7 @@ def whole_tree(
         else:
             halves = windows[: len(windows) // 2], windows[len(windows) // 2 :]
             whole = _joined([merged(half, MOST_REGIONS // 2) for half in halves])
-        tree = method.hierarchy(whole.regions, lasting(score, method.size_power), count)
+        tree = method.hierarchy(whole.regions, count)
         raised, group = _raise_heights(tree.merges, tree.heights, whole.heights), tree.cut(count)
         a_leaf = np.empty(len(whole.regions), np.int32)
         a_leaf[whole.region] = np.arange(whole.leaves.start, whole.leaves.stop)
@@ -78,9 +74,8 @@ def whole_tree(
 
 def _window(checkpoints: Checkpoints, i: int) -> _Stretch:
     leaves, stored = checkpoints.leaves(i), checkpoints.regions(i, "merging")
-    nodes = with_durations(stored.nodes, *checkpoints.read(i, "summary_nodes"))
     seam = stored.pairs[:, 0] < leaves.start
-    inside = Regions(stored.pairs[~seam] - leaves.start, nodes, stored.edges[~seam])
+    inside = Regions(stored.pairs[~seam] - leaves.start, stored.nodes, stored.edges[~seam])
     alone = np.arange(len(leaves), dtype=np.int32)
     return _Stretch(
         leaves, alone, inside, np.zeros(len(leaves)), stored.pairs[seam], stored.edges[seam]
@@ -116,7 +111,10 @@ def _raise_heights(merges: np.ndarray, heights: np.ndarray, floors: np.ndarray) 
 
 
 def default_count(checkpoints: Checkpoints, n_windows: int, tree: MergeTree) -> int:
-    """Return the count at which a frame shows as many segments as in its window taken alone."""
+    """Return the count at which a frame shows as many segments as in its window taken alone.
+
+    This serves the methods that name no levels of their own.
+    """
     wanted, spans = 0, []
     for i in range(n_windows):
         n_sightings, nodes = checkpoints.read(i, "n_sightings", "summary_nodes")

@@ -1,0 +1,122 @@
+"""The learned hierarchy: compact supervoxels first, and then whole things.
+
+Below the level "supervoxels", a merge costs more the larger and the more sprawling its result, so
+the regions stay compact and leak little. Above it, size plays no part: the pair that is likeliest
+to be one thing merges first. The level "things" is where that becomes too unlikely.
+
+Heights tell the parts apart. A supervoxel's merge of cost c has the height ``c / (c + 30)``, which
+is under 1. A later merge with the chance p of being wrong has the height ``1 + p``.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vidgraph.algorithms.agglomeration import Stage, merge_stages
+from vidgraph.algorithms.edges import components
+from vidgraph.algorithms.grouping import sum_rows
+from vidgraph.algorithms.merge_rules import Quotas, Rule
+from vidgraph.algorithms.merge_tree import MergeTree
+from vidgraph.algorithms.regions import Regions
+from vidgraph.features.merge_score import MergeScore, PairTable, score_for, wrong_merge_chance
+from vidgraph.features.region_pairs import joint_extent
+
+# The floor lets size decide among likely merges. A sprawling segment touches more objects, and
+# leaks into each, so its extent is charged too. These four were chosen on Chen and DAVIS.
+COST_FLOOR, SIZE_POWER, EXTENT_POWER = 0.05, 0.4, 0.4
+THINGS_CHANCE = 0.5  # A merge that is likelier than this to be wrong lies above the things.
+
+SUPERVOXELS, PER_FRAMES = 100, 100  # A shot has so many, and more in proportion if it is longer.
+_NODES_PER_SUPERVOXEL = 4  # at least, on average
+HALF_HEIGHT = 30  # The cost of a supervoxel's merge at the height 1/2.
+LEVEL_HEIGHTS = {"supervoxels": np.nextafter(1, 0), "things": 1 + THINGS_CHANCE}
+
+EXACT_BELOW = 300  # regions; so few can afford new scores after every merge
+_HASTY_ABOVE = 4000  # regions
+
+
+def supervoxel_pace(n_regions: int) -> float:
+    """Return the share of the regions that may merge in a stage. The first merges are easy."""
+    return 0.75 if n_regions > _HASTY_ABOVE else 0.5
+
+
+def _things_pace(n_regions: int) -> float:
+    return 0.1 if n_regions >= EXACT_BELOW else 0
+
+
+def supervoxel_cost(regions: Regions, score: MergeScore | None = None) -> np.ndarray:
+    """Return the cost of each pair's merge below the supervoxels, before the size term."""
+    pairs = PairTable(regions)
+    extent = joint_extent(regions.pairs, pairs.summaries) + 1e-9
+    chance = pairs.chances(score_for("supervoxels", score))
+    return (chance + COST_FLOOR) * np.exp(EXTENT_POWER * np.log(extent))
+
+
+def supervoxel_quotas(regions: Regions) -> Quotas:
+    """Give each shot, or other connected part, its own count, so that a short one is not starved."""
+    part, nodes = components(len(regions), regions.pairs), regions.nodes
+    columns = nodes["size"], nodes["position"][:, 2], nodes["position_squared"][:, 2]
+    size, time, time_squared = (sum_rows(part, column, part.max() + 1) for column in columns)
+    # Frames that are spread evenly over a duration d have the variance (d**2 - 1) / 12.
+    duration = np.sqrt(12 * np.maximum(time_squared / size - (time / size) ** 2, 0) + 1)
+    most = sum_rows(part, nodes["n_nodes"], len(size)) // _NODES_PER_SUPERVOXEL
+    wanted = np.round(SUPERVOXELS * np.maximum(duration / PER_FRAMES, 1))
+    return Quotas(part, np.minimum(wanted, most).clip(1).astype(np.int64))
+
+
+def supervoxel_stages(
+    regions: Regions,
+    score: MergeScore | None = None,
+    size_power: float = SIZE_POWER,
+    stop: int = 1,
+    rules: Sequence[Rule] = (),
+) -> Iterator[Stage]:
+    """Merge the table of `scored_regions` as far as the supervoxels, or until `stop` remain."""
+    for stage in merge_stages(
+        regions,
+        lambda now: supervoxel_cost(now, score),
+        size_power=size_power,
+        pace=0 if len(regions) < EXACT_BELOW else supervoxel_pace,
+        stop=stop,
+        rules=[*rules, supervoxel_quotas(regions)],
+    ):
+        yield replace(stage, heights=stage.heights / (stage.heights + HALF_HEIGHT))
+
+
+def thing_stages(
+    regions: Regions, score: MergeScore | None = None, stop: int = 1, rules: Sequence[Rule] = ()
+) -> Iterator[Stage]:
+    """Merge supervoxels by their chances alone, until `stop` regions remain."""
+    # All that is sure enough merges before anything that is not, even in a stage of many merges.
+    for limit in (THINGS_CHANCE, np.inf):
+        for stage in merge_stages(
+            regions,
+            lambda now: wrong_merge_chance(now, score, "things"),
+            size_power=0,
+            pace=_things_pace,
+            stop=stop,
+            limit=limit,
+            rules=rules,
+        ):
+            yield replace(stage, heights=1 + stage.heights)
+            regions = stage.after
+
+
+def learned_stages(
+    regions: Regions,
+    score: MergeScore | None = None,
+    size_power: float = SIZE_POWER,
+    stop: int = 1,
+    rules: Sequence[Rule] = (),
+) -> Iterator[Stage]:
+    """Merge through both parts of the hierarchy."""
+    for stage in supervoxel_stages(regions, score, size_power, stop, rules):
+        yield stage
+        regions = stage.after
+    yield from thing_stages(regions, score, stop, rules)
+
+
+def level_counts(tree: MergeTree) -> dict[str, int]:
+    """Return the number of segments at each named level of a tree of `learned_stages`."""
+    return {name: tree.count_at(height) for name, height in LEVEL_HEIGHTS.items()}
