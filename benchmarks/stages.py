@@ -18,7 +18,8 @@ from vidgraph.cues.cuts import is_scene_cut
 from vidgraph.cues.flow import flow_both_ways
 from vidgraph.cues.light import light_jump
 from vidgraph.cues.superpixels import contour_superpixels
-from vidgraph.features.objectness import objectness, own_motion
+from vidgraph.features.objectness import own_motion
+from vidgraph.features.semantics import objectness
 from vidgraph.features.standard import measure
 from vidgraph.support.parallel import serial_opencv
 from vidgraph.support.spreadsheets import markdown

@@ -11,7 +11,8 @@ from skimage import data
 
 import vidgraph as vg
 from vidgraph.cues.background import estimate_background
-from vidgraph.features.objectness import objectness, own_motion
+from vidgraph.features.objectness import own_motion
+from vidgraph.features.semantics import objectness
 from vidgraph.graph.runs import relabel
 from vidgraph.objects.masks import Masks
 from vidgraph.objects.movers import along_flow

@@ -30,6 +30,11 @@ outputs_option = click.option(
     metavar="PATH",
     help=".npz, .h5, .tif, .mp4, .csv, .json, or a folder for PNG masks; may be repeated.",
 )
+level_option = click.option(
+    "--level",
+    type=click.Choice(["things", "supervoxels"]),
+    help="Instead of a count: whole things, or about 100 compact pieces to a shot.",
+)
 methods_option = click.option(
     "-m", "--method", "specs", multiple=True, metavar="'NAME KEY=VALUE'", help="May be repeated."
 )
@@ -157,6 +162,10 @@ method_options = _grouped(
             "n_segments",
             type=COUNT,
             help="How many, in the whole video.",
+        ),
+        "level": level_option,
+        "score": click.option(
+            "--score", metavar="SCORE.npz", help="A merge score of your own, from fit_merge_score."
         ),
         "pairs": click.option(
             "-p",

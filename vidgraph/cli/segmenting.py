@@ -52,7 +52,9 @@ def segment(
 @click.option("-k", "--segments", "n_segments", type=COUNT, help="How many; by default, as stored.")
 @options.level_option
 @click.option("--video", metavar="PATH", help="The source, for an overlay, if it has moved.")
-def cut(source: str, outputs: list[str], n_segments: int | None, level: str | None, video: str | None) -> None:
+def cut(
+    source: str, outputs: list[str], n_segments: int | None, level: str | None, video: str | None
+) -> None:
     """Write another level of a stored result, or another format, without segmenting again."""
     from vidgraph.pipeline.jobs import cut_to_files
 

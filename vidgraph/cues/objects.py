@@ -1,4 +1,4 @@
-"""Where one image shows an object, by two networks. docs/models.md has their cards."""
+"""Where one image shows an object, by a network. docs/models.md has its card."""
 
 import cv2
 import numpy as np
@@ -6,19 +6,12 @@ import numpy as np
 from vidgraph.cues.network import PIXEL_DEVIATION, PIXEL_MEAN, run_network
 from vidgraph.video.pixels import resize
 
-_WHOLE_FRAME = 160 * 288  # Pixels; objects in video then have the size of those in training.
 _CLOSE_UP = 128 * 160
 _STRIDE = 32
 
 
-def object_map(rgb: np.ndarray) -> np.ndarray:
-    """Return the (H, W) float32 chance that each pixel of an RGB frame lies on an object."""
-    image = _network_input(rgb, _WHOLE_FRAME)
-    return cv2.resize(run_network("objects.onnx", image)[0][0, 0], rgb.shape[1::-1])
-
-
 def guided_map(rgb: np.ndarray, guide: np.ndarray) -> np.ndarray:
-    """Return `object_map` for the one object of a close view that a rough float32 mask marks."""
+    """Return each pixel's chance of lying on the object that a rough float32 mask marks."""
     image = _network_input(rgb, _CLOSE_UP)
     both = np.concatenate([image, cv2.resize(guide, image.shape[:1:-1])[None, None]], axis=1)
     return cv2.resize(run_network("close_ups.onnx", both)[0][0, 0], rgb.shape[1::-1])

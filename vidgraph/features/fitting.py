@@ -107,7 +107,12 @@ def fit_merge_score(
 
 
 def _fit_rounds(
-    batches: list[_Clips], estimator: Any, own: Sequence[str], level: str | None, rounds: int, seed: int
+    batches: list[_Clips],
+    estimator: Any,
+    own: Sequence[str],
+    level: str | None,
+    rounds: int,
+    seed: int,
 ) -> MergeScore:
     rng, n_regions = np.random.default_rng(seed), sum(len(each.regions) for each in batches)
     score, met = MergeScore(_first_guess, own, level), []
@@ -169,7 +174,11 @@ def _sample_pairs(
     for level in [score.level] if score.level else LEVELS:
         for stage in parts[level](regions, score):
             if len(regions) <= _SHRINK * sampled_at:
-                votes, labels, sampled_at = votes.merged(labels), np.arange(len(regions)), len(regions)
+                votes, labels, sampled_at = (
+                    votes.merged(labels),
+                    np.arange(len(regions)),
+                    len(regions),
+                )
                 targets = votes.disagreement(regions.pairs)
                 rows = np.sort(rng.permutation(np.flatnonzero(~np.isnan(targets)))[:most])
                 if len(rows):

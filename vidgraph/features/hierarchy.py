@@ -54,7 +54,7 @@ def supervoxel_cost(regions: Regions, score: MergeScore | None = None) -> np.nda
 
 
 def supervoxel_quotas(regions: Regions) -> Quotas:
-    """Give each shot, or other connected part, its own count, so that a short one is not starved."""
+    """Give each shot, or other connected part, its own count, so that none is starved."""
     part, nodes = components(len(regions), regions.pairs), regions.nodes
     columns = nodes["size"], nodes["position"][:, 2], nodes["position_squared"][:, 2]
     size, time, time_squared = (sum_rows(part, column, part.max() + 1) for column in columns)

@@ -27,7 +27,9 @@ def with_own_columns(regions: Regions, graph: VideoGraph, names: Sequence[str]) 
         return regions
     nodes, edges = _columns(regions.nodes), _columns(regions.edges)
     for name in names:
-        check_choice("attribute", name, dict.fromkeys([*graph.node_attributes, *graph.edge_attributes]))
+        check_choice(
+            "attribute", name, dict.fromkeys([*graph.node_attributes, *graph.edge_attributes])
+        )
         weight, values = regions.edges["contact"], np.zeros(graph.n_edges)
         if name in graph.node_attributes:
             rows = _finite(name, graph.node_values(name)).reshape(graph.n_nodes, -1)

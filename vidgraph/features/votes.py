@@ -1,4 +1,4 @@
-"""Truth on regions: how many voxels of each true id a region holds, and whether two regions differ."""
+"""Truth on regions: the voxels of each true id in a region, and whether two regions differ."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -127,7 +127,12 @@ class Agglomerative(Constrained):
         else:
             pace = 0 if len(regions) < EXACT_BELOW else supervoxel_pace
             stages = merge_stages(
-                regions, mean_distance, size_power=self.size_power, pace=pace, stop=stop, rules=rules
+                regions,
+                mean_distance,
+                size_power=self.size_power,
+                pace=pace,
+                stop=stop,
+                rules=rules,
             )
         return merge_tree(len(regions), stages)
 

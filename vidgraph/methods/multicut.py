@@ -95,9 +95,9 @@ class Multicut(Method):
     def _learned_weights(self, graph: VideoGraph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the merges that make the regions, and the regions' pairs and weights."""
         merging = Agglomerative(attributes=self.attributes)
-        nodes, score = merging.regions(graph)
+        nodes = merging.regions(graph)
         count = max(graph.n_nodes // NODES_PER_REGION, FEWEST_REGIONS)
-        tree = merging.hierarchy(nodes, score, stop=count)
+        tree = merging.hierarchy(nodes, stop=count)
         regions = nodes.merged(tree.cut(count))
         contact = regions.edges["length"] + regions.edges["overlap"] / _OVERLAP_PER_LENGTH
         return tree.merges, regions.pairs, contact * self._attraction(wrong_merge_chance(regions))

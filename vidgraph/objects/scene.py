@@ -13,7 +13,8 @@ from vidgraph.algorithms.grouping import sum_rows
 from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.cues.objects import guided_map
 from vidgraph.features.merge_score import separation
-from vidgraph.features.objectness import objectness, own_motion
+from vidgraph.features.objectness import own_motion
+from vidgraph.features.semantics import objectness
 from vidgraph.features.standard import centroids, in_working_pixels, working_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import first_nodes

@@ -107,7 +107,9 @@ class Segmentation(Labelling):
         """Whether `cut` can give other levels."""
         return self.nested or self.recut is not None
 
-    def cut(self, n_segments: int | str | None = None, *, height: float | None = None) -> Segmentation:
+    def cut(
+        self, n_segments: int | str | None = None, *, height: float | None = None
+    ) -> Segmentation:
         """Return another level, reusing the graph and its features.
 
         Parameters

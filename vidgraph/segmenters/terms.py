@@ -118,40 +118,6 @@ def _check_role(name: str, role: str) -> None:
         )
 
 
-def fold(own: np.ndarray, total: np.ndarray, weight: np.ndarray, scale: float = 1.0) -> np.ndarray:
-    """Apply the rule to a method's `own` distances, given the sums of `weighted_distances`.
-
-    `scale` is the own distance of nodes that are wholly unlike.
-
-    Examples
-    --------
-    >>> fold(np.array([0.2, 0.2]), total=np.array([3.0, 0]), weight=np.array([3, 0])).tolist()
-    [0.8, 0.2]
-    """
-    return (own + scale * total) / (1 + weight)
-
-
-def weighted_distances(
-    graph: VideoGraph, attributes: Mapping[str, float]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return, per base edge, the sums of ``w u`` and of ``w`` over the attributes defined there.
-
-    Both add up when regions merge, so a method that merges can `fold` at every level.
-    """
-    total, weights = np.zeros(graph.n_edges), np.zeros(graph.n_edges)
-    for name, weight in attributes.items():
-        if _home(graph, name) is not graph.base:
-            raise InputError(
-                f"{name!r} belongs to a named edge set, and this method reads the base edges only; "
-                'use "spectral", "msp-mrf" or "leiden"'
-            )
-        attribute = graph.base.attribute(name)
-        defined = graph.base.mask(attribute.kind)
-        total[defined] += weight * unit_distance(name, attribute.values, attribute.role)
-        weights[defined] += weight
-    return total, weights
-
-
 def shifted(own: np.ndarray, shifts: np.ndarray, mean: float | None = None) -> np.ndarray:
     """Multiply a method's `own` distances by ``exp(shifts)``; for affinities, negate the shifts.
 
