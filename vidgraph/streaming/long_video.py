@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from vidgraph.builder import WORKING_PIXELS, working_size
+from vidgraph.features.hierarchy import level_counts
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
-from vidgraph.methods.agglomerative import Agglomerative
+from vidgraph.methods.agglomerative import Agglomerative, is_learned
 from vidgraph.results.outputs import check_result_paths, write_result
 from vidgraph.results.segmentation import Segmentation
+from vidgraph.segmenters import constraints
 from vidgraph.segmenters.contract import Segmenter
 from vidgraph.segmenters.job import Job, make_job
 from vidgraph.segmenters.registry import DEFAULT_METHOD
@@ -27,6 +29,7 @@ from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video, VideoLike, read_video
 
+LONG_FRAMES = 200  # The longest clip that the command line holds whole.
 WINDOW = 80
 # With two shared frames, the nodes on both sides of a seam are measured with all their neighbours.
 OVERLAP = 2
@@ -79,7 +82,7 @@ def segment_long(
         The frames that neighbouring windows share; by default 2.
     **parameters
         As for `segment`, with cues as names or callables. ``n_segments`` counts the whole video.
-        Without it, a frame gets about as many segments as in a short clip.
+        Without it the default method gives whole things, as on a short clip.
 
     Returns
     -------
@@ -111,6 +114,8 @@ def run_in_windows(
     options = job.graph_options
     if not all(np.isscalar(cue) or cue is None or callable(cue) for cue in options.values()):
         raise InputError("segment_long takes cues as names or callables; for arrays, use segment")
+    if any(np.size(getattr(job.segmenter, name, ())) for name in constraints.NAMES):
+        raise InputError("together= and apart= name the nodes of one graph, so use segment")
     check_count("the number of outputs", len(outputs))
     check_result_paths(outputs, video.source.path)
     if window is None:
@@ -136,28 +141,32 @@ def _run_and_write(
     spans = window_spans(len(video), settings["window"], overlap)
     # A seam lies in the middle of the shared frames.
     starts = [0, *(span.start + (overlap + 1) // 2 for span in spans[1:])]
-    # The last window is always run, since the score and the options come from a graph.
+    # The last window is always run, since the options come from a graph.
     n_resumed = checkpoints.count(len(spans) - 1)
     owned = list(map(range, starts, [*starts[1:], len(video)]))
     latest: dict[str, Any] = {}
 
     def work(visit: Visit) -> Arrays:
         graph = visit.build_graph(job.graph_options)
-        window, score = reduce_window(job, graph, _place(visit, owned[visit.index], len(video)))
-        latest.update(score=score, options=graph.pixels.options)
+        window = reduce_window(job, graph, _place(visit, owned[visit.index], len(video)))
+        latest.update(options=graph.pixels.options)
         return window.arrays()
 
     visit_windows(video, spans, work, checkpoints, n_resumed)
-    score, used = latest["score"], latest["options"]
     if not checkpoints.leaves(len(spans) - 1).stop:
         checkpoints.remove()
         raise InputError(f"{job.describe()} left every frame as background, so nothing was written")
     method = job.segmenter if merges_regions(job) else Agglomerative()
     assert isinstance(method, Agglomerative)
-    tree = whole_tree(checkpoints, len(spans), method, score)
-    count = wanted_count(job) or default_count(checkpoints, len(spans), tree)
-    leaves = CheckpointLeaves(checkpoints, starts, footage_of(video, used))
-    result = Segmentation(leaves, tree.cut(count), tree=tree, details={"windows": settings})
+    tree = whole_tree(checkpoints, len(spans), method)
+    details: dict[str, Any] = {"windows": settings}
+    if is_learned(checkpoints.regions(0, "merging")):
+        details["levels"] = level_counts(tree)
+        count = wanted_count(job) or details["levels"][method.level or "things"]
+    else:
+        count = wanted_count(job) or default_count(checkpoints, len(spans), tree)
+    leaves = CheckpointLeaves(checkpoints, starts, footage_of(video, latest["options"]))
+    result = Segmentation(leaves, tree.cut(count), tree=tree, details=details)
     result.method = job.describe()
     note_missed_count(result, count)
     for path in outputs:
