@@ -43,3 +43,9 @@ def test_samples(page, cli):
         # Commands on the demo's clip run too; the others need data sets.
         for line in re.findall(r"^vidgraph (.*(?:demo/clip.mp4|truth.npy).*)", code, re.M):
             assert cli(*shlex.split(line, comments=True))[::2] == (0, [])
+
+
+def test_the_api_page_lists_just_the_public_names():
+    page = (ROOT / "docs/api.md").read_text("utf-8").split("## Types that calls return")[0]
+    assert set(re.findall(r"^::: \S+\.(\w+)$", page, re.M)) == set(vg.__all__) - {"plot"}
+    assert f"## {vg.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")

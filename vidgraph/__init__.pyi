@@ -1,3 +1,8 @@
+from .video.calibration import Calibration as Calibration
+from .features.objectness import objectness as objectness
+from .features.objectness import own_motion as own_motion
+from .experiments.benchmark import Report as Report
+from .experiments.benchmark import Sweep as Sweep
 from . import plot as plot
 from .algorithms.merge_tree import MergeTree as MergeTree
 from .algorithms.potts import minimize_potts as minimize_potts
