@@ -65,3 +65,15 @@ def test_digests_follow_values():
     assert value_digest(scaled(2)) == digests[4]
     opaque = threading.Lock()
     assert value_digest(opaque) != value_digest(opaque)
+
+
+def test_a_script_is_known_by_its_code_and_its_globals():
+    def digest(script):
+        names = {"__name__": "__main__", "np": np}
+        exec(script, names)
+        return value_digest(names["method"])
+
+    function = "W = {}\ndef inner(x): return np.abs(W * x)\ndef method(x): return inner(x)"
+    instance = "class Own:\n def segment(self, graph): return graph.frame // {}\nmethod = Own()"
+    for script in (function, instance):
+        assert digest(script.format(2)) == digest(script.format(2)) != digest(script.format(3))

@@ -11,7 +11,6 @@ import pytest
 import tifffile
 
 import vidgraph as vg
-from vidgraph.video.calibration import Calibration
 
 MOVIE = np.arange(6 * 16 * 24, dtype=np.uint16).reshape(6, 16, 24)
 
@@ -51,15 +50,15 @@ def test_micro_manager(tmp_path, description, size, interval):
 
 def test_the_users_calibration_describes_what_is_passed(tmp_path):
     video = vg.read_video(MOVIE, stride=2, scale=0.5, pixel_size=(1, 2), unit="µm", interval=30)
-    assert video.calibration == Calibration(60, (2, 4), "um", 2)
+    assert video.calibration == vg.Calibration(60, (2, 4), "um", 2)
     assert video.times.tolist() == [0, 60, 120]
     again = vg.read_video(video, pixel_size=3, unit="nm", interval=5)
-    assert again.calibration == Calibration(5, (3, 3), "nm", 1)
+    assert again.calibration == vg.Calibration(5, (3, 3), "nm", 1)
     assert np.array_equal(again, video)
     notes = {"axes": "TYX", "unit": "mm", "finterval": 9}
     tifffile.imwrite(tmp_path / "a.tif", MOVIE, imagej=True, resolution=(2, 2), metadata=notes)
     sent = pickle.loads(pickle.dumps(vg.read_video(tmp_path / "a.tif", interval=4)))
-    assert sent.calibration == Calibration(4, (0.5, 0.5), "mm", 1)
+    assert sent.calibration == vg.Calibration(4, (0.5, 0.5), "mm", 1)
 
 
 @pytest.mark.parametrize(
@@ -111,3 +110,11 @@ def test_lazy_arrays_with_any_axes(tmp_path, library):
         for z in (1, "max"):
             video = vg.read_video(lazy, axes="ZCTYX", z=z, channels=[1])
             assert np.array_equal(np.asarray(video)[..., 0], 2 * MOVIE)
+
+
+@pytest.mark.parametrize("white", [1023, 4095, 65535])
+def test_a_deep_pgm_keeps_its_counts(tmp_path, white):
+    counts = np.linspace(0, white, 1024).astype(">u2").reshape(32, 32)
+    (tmp_path / "a.pgm").write_bytes(f"P5 32 32 {white}\n".encode() + counts.tobytes())
+    assert np.array_equal(vg.read_video(tmp_path / "a.pgm")[0][..., 0], counts)
+    assert np.array_equal(vg.read_labels(tmp_path / "a.pgm")[0], counts)

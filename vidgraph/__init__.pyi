@@ -1,8 +1,3 @@
-from .video.calibration import Calibration as Calibration
-from .features.objectness import objectness as objectness
-from .features.objectness import own_motion as own_motion
-from .experiments.benchmark import Report as Report
-from .experiments.benchmark import Sweep as Sweep
 from . import plot as plot
 from .algorithms.merge_tree import MergeTree as MergeTree
 from .algorithms.potts import minimize_potts as minimize_potts
@@ -16,11 +11,15 @@ from .evaluation.datasets import read_dataset as read_dataset
 from .evaluation.metrics import best_grouping as best_grouping
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.objects import evaluate_masks as evaluate_masks
+from .experiments.benchmark import Report as Report
+from .experiments.benchmark import Sweep as Sweep
 from .experiments.benchmark import benchmark as benchmark
 from .experiments.compare import compare as compare
 from .features.geodesic import geodesic_histogram_distance as geodesic_histogram_distance
 from .features.geodesic import geodesic_histograms as geodesic_histograms
 from .features.merge_score import border_chance as border_chance
+from .features.objectness import objectness as objectness
+from .features.objectness import own_motion as own_motion
 from .features.tracks import trajectories as trajectories
 from .features.tracks import trajectory_edges as trajectory_edges
 from .features.tracks import trajectory_overlap as trajectory_overlap
@@ -61,6 +60,7 @@ from .support.errors import InputError as InputError
 from .support.errors import LimitError as LimitError
 from .support.errors import VidgraphError as VidgraphError
 from .support.parallel import progress as progress
+from .video.calibration import Calibration as Calibration
 from .video.cell_sample import sample_cells as sample_cells
 from .video.clip import Video as Video
 from .video.clip import read_video as read_video

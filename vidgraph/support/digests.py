@@ -36,7 +36,7 @@ class _ByValue(pickle.Pickler):
             return sorted(map(value_digest, value))
         if isinstance(value, FunctionType):
             enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-            others = [each for each in enclosed if each is not value]
+            others = [each for each in [*enclosed, *_globals_read(value)] if each is not value]
             return [value.__code__, value.__defaults__, value.__kwdefaults__, others]
         if isinstance(value, CodeType):
             return [value.co_qualname, value.co_code, value.co_consts, value.co_names]
@@ -46,8 +46,26 @@ class _ByValue(pickle.Pickler):
                 for name, constant in vars(value).items()
                 if name[0] != "_" and isinstance(constant, str | int | float)
             }
-            return [value.__module__, value.__qualname__, constants]
+            # A script's own class may have been edited since; a library's is taken on trust.
+            methods = vars(value).values() if value.__module__ == "__main__" else ()
+            code = [each.__code__ for each in methods if isinstance(each, FunctionType)]
+            return [value.__module__, value.__qualname__, constants, code]
         return value.__name__ if isinstance(value, ModuleType) else None
+
+
+def _globals_read(function: FunctionType) -> list[Any]:
+    """Return the data and the functions of its own module that a function names."""
+    codes, names = [function.__code__], []
+    for code in codes:
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+        names += code.co_names
+    named = [function.__globals__[name] for name in names if name in function.__globals__]
+    return [
+        each
+        for each in named
+        if not hasattr(each, "__qualname__")
+        or getattr(each, "__module__", "") == function.__module__
+    ]
 
 
 def file_stamp(files: Sequence[Path]) -> str:

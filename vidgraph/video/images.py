@@ -62,7 +62,7 @@ def orientation(image: Any) -> int:
 
 
 def deep_samples(image: Any, path: Path) -> np.ndarray | None:
-    """Return the (H, W, C) values of a 16-bit still of which Pillow would keep only 8 bits."""
+    """Return the (H, W, C) values of a deep still, which Pillow would cut to 8 bits or stretch."""
     if (
         image.format == "PNG"
         and image.tile
@@ -76,6 +76,9 @@ def deep_samples(image: Any, path: Path) -> np.ndarray | None:
             return (
                 np.fromfile(path, ">u2", np.prod(shape), offset=offset).astype("u2").reshape(shape)
             )
+    if image.format == "PPM" and image.mode == "I" and image.tile and image.tile[0][0] != "raw":
+        white = image.tile[0][3][-1]  # Pillow stretches this to 65535, which can be undone exactly.
+        return (np.asarray(image) * (white / 65535)).round().astype(np.uint16)[..., None]
     return None
 
 

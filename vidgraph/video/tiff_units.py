@@ -32,7 +32,7 @@ _TAG_UNITS = {3: "cm", 4: "mm", 5: "um"}
 
 def stated_calibration(tiff: Any, series: Any) -> tuple[Calibration, np.ndarray | None]:
     """Return a series' calibration, and the seconds at each time point if those are listed."""
-    if series.kind == "mmstack":
+    if tiff.is_micromanager and series.kind != "ome":
         return _micro_manager(tiff, series)
     if series.kind == "ome":
         return _ome(ElementTree.fromstring(tiff.ome_metadata), series.name)
@@ -57,7 +57,8 @@ def _micro_manager(tiff: Any, series: Any) -> tuple[Calibration, np.ndarray | No
         unit = METRES.get(_TAG_UNITS.get(series.keyframe.resolutionunit, ""), 0) / METRES["um"]
         height, width = (side and side * unit for side in _tagged_size(series.keyframe))
         stated, times = _calibration(None, height, "um", width, "um"), None
-    asked = _seconds(tiff.micromanager_metadata["Summary"].get("Interval_ms"), "ms")
+    summary = (tiff.micromanager_metadata or {}).get("Summary", {})
+    asked = _seconds(summary.get("Interval_ms"), "ms")
     return replace(stated, interval=stated.interval or asked), times
 
 
