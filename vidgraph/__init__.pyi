@@ -49,6 +49,7 @@ from .pipeline.batch import segment_folder as segment_folder
 from .results.layers import napari_layers as napari_layers
 from .results.outputs import write_result as write_result
 from .results.segmentation import Segmentation as Segmentation
+from .seeding.spreading import spread_labels as spread_labels
 from .segmenters.conformance import check_segmenter as check_segmenter
 from .segmenters.contract import Segmenter as Segmenter
 from .segmenters.job import segment as segment

@@ -13,9 +13,11 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from vidgraph.algorithms.edges import components
+from vidgraph.support.errors import VidgraphError
 
 _DIRECT_UP_TO = 3000  # nodes
 _DAMPING = 0.8  # Of a Jacobi step; a full one would not damp the roughest errors.
+_TOLERANCE, _MOST_STEPS = 1e-6, 5000
 
 Solve = Callable[[np.ndarray], np.ndarray]
 
@@ -45,6 +47,36 @@ def approximate_inverse(matrix: sparse.csr_array) -> Solve:
         return x + step * (right - matrix @ x)
 
     return cycle
+
+
+def solve_laplacian(matrix: sparse.csr_array) -> Solve:
+    """Return a solver for (n, k) right-hand sides whose solutions lie between 0 and 1.
+
+    It runs conjugate gradients on each column, preconditioned by `approximate_inverse`. SciPy's
+    stops at a small residual, which a weakly attached cluster has however wrong its value. This
+    stops when the preconditioned residual, an estimate of the error itself, is small at every node.
+    """
+    precondition = approximate_inverse(matrix)
+
+    def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+        return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+
+    def solve(right: np.ndarray) -> np.ndarray:
+        x, residual, direction = np.zeros_like(right), right.copy(), np.zeros_like(right)
+        energy = np.zeros(right.shape[1])
+        for _ in range(_MOST_STEPS):
+            error = precondition(residual)
+            if np.abs(error).max() < _TOLERANCE:
+                return x
+            energy, before = np.einsum("ij,ij->j", residual, error), energy
+            direction = error + ratio(energy, before) * direction
+            pushed = matrix @ direction
+            step = ratio(energy, np.einsum("ij,ij->j", direction, pushed))
+            x += step * direction
+            residual -= step * pushed
+        raise VidgraphError(f"the linear solver did not converge in {_MOST_STEPS} steps")
+
+    return solve
 
 
 def _along_heaviest_edges(matrix: sparse.csr_array) -> np.ndarray:
