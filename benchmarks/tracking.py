@@ -17,8 +17,8 @@ import cv2
 import numpy as np
 
 import vidgraph as vg
+from vidgraph.samples.cells import Culture
 from vidgraph.support.spreadsheets import markdown
-from vidgraph.video.cell_sample import Culture
 
 CULTURES = {
     "slow": Culture(100, speed=0.15),

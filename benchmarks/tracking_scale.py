@@ -12,7 +12,7 @@ import time
 from tracking import as_detected, grow, row, score
 
 import vidgraph as vg
-from vidgraph.video.cell_sample import Culture
+from vidgraph.samples.cells import Culture
 
 N_FRAMES = 100
 

@@ -40,8 +40,9 @@ def write_movie(
 ):
     with av.open(str(path), "w", options=container or {}) as movie:
         track = movie.add_stream(codec, rate, options=options or {})
-        track.height, track.width = frames[0].shape[:2]
-        track.pix_fmt = pix_fmt
+        cctx = track.codec_context
+        cctx.height, cctx.width = frames[0].shape[:2]
+        cctx.pix_fmt = pix_fmt
         for i, pixels in enumerate(frames):
             layout = "rgb24" if pixels.dtype == np.uint8 else "rgb48le"
             frame = av.VideoFrame.from_ndarray(np.array(pixels), layout)

@@ -142,7 +142,8 @@ def test_sound_is_no_picture_and_may_outlast_it(tmp_path, counting):
     def with_sound(name, codec, pix_fmt, n_frames, disposition=0):
         with av.open(str(tmp_path / name), "w") as file:
             sound, track = file.add_stream("aac", 8000, layout="mono"), file.add_stream(codec, 25)
-            track.height, track.width, track.pix_fmt = 48, 64, pix_fmt
+            cctx = track.codec_context
+            cctx.height, cctx.width, cctx.pix_fmt = 48, 64, pix_fmt
             track.disposition = disposition
             for frame in [*map(av.VideoFrame.from_ndarray, counting[:n_frames]), None]:
                 file.mux(track.encode(frame))
@@ -193,7 +194,8 @@ def tagged(path, yuv, pix_fmt="yuv444p", **tags):
     """Write one frame of a flat Y, U and V, with these tags."""
     with av.open(str(path), "w") as file:
         track = file.add_stream("ffv1", 25)
-        track.height, track.width, track.pix_fmt = 16, 32, pix_fmt
+        cctx = track.codec_context
+        cctx.height, cctx.width, cctx.pix_fmt = 16, 32, pix_fmt
         for name, value in tags.items():
             setattr(track.codec_context, name, value)
         planes = np.round(yuv).astype("u1" if pix_fmt == "yuv444p" else "<u2")
@@ -238,7 +240,8 @@ def test_hdr_is_mapped_to_its_usual_colours(tmp_path):
 def test_overlay_keeps_colour_and_aspect_and_starts_at_once(tmp_path):
     with av.open(str(tmp_path / "wide.mp4"), "w") as file:
         track = file.add_stream("libx264", 25)
-        track.height, track.width = 32, 48
+        cctx = track.codec_context
+        cctx.height, cctx.width = 32, 48
         track.codec_context.sample_aspect_ratio = Fraction(4, 3)
         red = av.VideoFrame.from_ndarray(np.full((32, 48, 3), RED, np.uint8))
         file.mux(track.encode(red) + track.encode())
@@ -250,7 +253,8 @@ def test_overlay_keeps_colour_and_aspect_and_starts_at_once(tmp_path):
     with av.open(str(path)) as file:
         track = file.streams.video[0]
         assert track.sample_aspect_ratio == Fraction(4, 3)
-        assert 2 not in (track.colorspace, track.color_primaries, track.color_trc)  # Unspecified.
+        cctx = track.codec_context
+        assert 2 not in (cctx.colorspace, cctx.color_primaries, cctx.color_trc)  # Unspecified.
 
 
 @pytest.mark.parametrize("lost", [1, 48 * 64 * 3 // 2, 48 * 64 * 3 // 2 + 3])

@@ -174,3 +174,9 @@ def test_a_result_knows_its_video_from_another_of_that_name(tmp_path, released, 
     for color, is_found in [(other, False), ((220, 40, 40), True)]:
         np.save(tmp_path / "disc.npy", disc(color))
         assert (find_video(vg.load_result(tmp_path / "r.h5")) is not None) == is_found
+
+
+@pytest.mark.parametrize("method", ["multicut", "spectral", "msp-mrf"])
+def test_stored_methods_of_format_2_still_cut(stored, method):
+    result = stored(f"{method}_v2.h5")
+    assert result.cut(8).n_segments > result.n_segments

@@ -15,11 +15,14 @@ from .experiments.benchmark import Report as Report
 from .experiments.benchmark import Sweep as Sweep
 from .experiments.benchmark import benchmark as benchmark
 from .experiments.compare import compare as compare
+from .features.fitting import fit_merge_score as fit_merge_score
 from .features.geodesic import geodesic_histogram_distance as geodesic_histogram_distance
 from .features.geodesic import geodesic_histograms as geodesic_histograms
+from .features.merge_score import MergeScore as MergeScore
 from .features.merge_score import border_chance as border_chance
-from .features.objectness import objectness as objectness
+from .features.merge_score import pair_features as pair_features
 from .features.objectness import own_motion as own_motion
+from .features.semantics import objectness as objectness
 from .features.tracks import trajectories as trajectories
 from .features.tracks import trajectory_edges as trajectory_edges
 from .features.tracks import trajectory_overlap as trajectory_overlap
@@ -49,6 +52,11 @@ from .pipeline.batch import segment_folder as segment_folder
 from .results.layers import napari_layers as napari_layers
 from .results.outputs import write_result as write_result
 from .results.segmentation import Segmentation as Segmentation
+from .samples.cells import sample_cells as sample_cells
+from .samples.easy import sample_clip as sample_clip
+from .samples.easy import sample_truth as sample_truth
+from .samples.hard import hard_clip as hard_clip
+from .samples.hard import hard_truth as hard_truth
 from .seeding.spreading import spread_labels as spread_labels
 from .segmenters.conformance import check_segmenter as check_segmenter
 from .segmenters.contract import Segmenter as Segmenter
@@ -62,14 +70,9 @@ from .support.errors import LimitError as LimitError
 from .support.errors import VidgraphError as VidgraphError
 from .support.parallel import progress as progress
 from .video.calibration import Calibration as Calibration
-from .video.cell_sample import sample_cells as sample_cells
 from .video.clip import Video as Video
 from .video.clip import read_video as read_video
-from .video.hard_sample import hard_clip as hard_clip
-from .video.hard_sample import hard_truth as hard_truth
 from .video.masks import read_labels as read_labels
-from .video.sample import sample_clip as sample_clip
-from .video.sample import sample_truth as sample_truth
 from .viz.explorer import write_explorer as write_explorer
 from .viz.player import play as play
 

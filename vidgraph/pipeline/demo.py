@@ -7,10 +7,10 @@ from PIL import Image
 
 from vidgraph.evaluation.metrics import evaluate
 from vidgraph.results.outputs import write_result
+from vidgraph.samples.easy import sample_clip, sample_truth
 from vidgraph.segmenters.job import segment
 from vidgraph.support.files import NativeOutput, PathLike, atomic, fixed_names
 from vidgraph.video.encoding import encode_video
-from vidgraph.video.sample import sample_clip, sample_truth
 from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet
 

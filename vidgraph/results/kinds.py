@@ -15,6 +15,7 @@ KINDS = {
     "Prompt": "objects.prompts:Prompt",
     "Calibration": "video.calibration:Calibration",
     "Embedding": "algorithms.spectral:Embedding",
+    "MergeScore": "features.merge_score:MergeScore",
     "MergeTree": "algorithms.merge_tree:MergeTree",
     "Perceptron": "algorithms.perceptron:Perceptron",
     "PottsResult": "algorithms.potts:PottsResult",

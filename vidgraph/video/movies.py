@@ -86,8 +86,8 @@ class MovieSource(Source):
                 raise InputError(f"{self.name}: the file holds no video")
             best = container.streams.best("video")
             track = best if best in tracks else tracks[0]
-            track.thread_type = "AUTO"
-            track.thread_count = n_threads or min(thread_count(), _MOST_THREADS)
+            track.codec_context.thread_type = "AUTO"
+            track.codec_context.thread_count = n_threads or min(thread_count(), _MOST_THREADS)
             yield container, track
 
     def _damaged(self, number: int) -> InputError:

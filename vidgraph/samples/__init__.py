@@ -1,0 +1,1 @@
+"""The generated clips of the demo, the lessons and the tests."""
