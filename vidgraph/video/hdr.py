@@ -23,20 +23,21 @@ _WHITE_NITS, _PQ_PEAK_NITS, _HLG_PEAK_NITS = 203, 10_000, 1000
 _HLG_SYSTEM_GAMMA = 1.2
 _KNEE = 0.5  # Light up to this share of white is left as it is.
 _FULL = 65535
+_ROWS_AT_ONCE = 16  # They stay in the processor's cache from step to step.
 
 
 def to_srgb(signal: np.ndarray, transfer: int, primaries: int) -> np.ndarray:
     """Map an (H, W, 3) uint16 PQ or HLG signal to uint16 sRGB."""
-    light = _light_of_signal(transfer)[signal]
-    if transfer == HLG:  # Its signal is the scene's light, to which a display adds contrast.
-        luminance = cv2.transform(light, _BT2020_LUMINANCE)[..., None]
-        light *= luminance ** (_HLG_SYSTEM_GAMMA - 1)
     peak = (_HLG_PEAK_NITS if transfer == HLG else _PQ_PEAK_NITS) / _WHITE_NITS
-    light = cv2.transform(light, peak * np.array(TO_SRGB_PRIMARIES[primaries])).clip(0)
-    # Past the knee, a hyperbola goes on at the same slope and nears 1 without reaching it.
-    excess, room = (light - _KNEE).clip(0), 1 - _KNEE
-    shown = light - excess * excess / (excess + room)
-    return _srgb_of_light()[(shown * _FULL + 0.5).astype(np.uint16)]
+    matrix, shown = peak * np.array(TO_SRGB_PRIMARIES[primaries]), np.empty_like(signal)
+    for top in range(0, len(signal), _ROWS_AT_ONCE):
+        rows = slice(top, top + _ROWS_AT_ONCE)
+        light = _light_of_signal(transfer).take(signal[rows])
+        if transfer == HLG:  # Its signal is the scene's light, to which a display adds contrast.
+            light *= cv2.transform(light, _BT2020_LUMINANCE)[..., None] ** (_HLG_SYSTEM_GAMMA - 1)
+        halves = cv2.transform(light, matrix).astype(np.float16)
+        shown[rows] = _srgb_of_light().take(halves.view(np.uint16))
+    return shown
 
 
 @cache
@@ -53,6 +54,12 @@ def _light_of_signal(transfer: int) -> np.ndarray:
 
 @cache
 def _srgb_of_light() -> np.ndarray:
-    light = np.linspace(0, 1, _FULL + 1)
+    """Tabulate the sRGB of light, with white as 1, by the bits of every float16."""
+    light = (
+        np.nan_to_num(np.arange(_FULL + 1, dtype=np.uint16).view(np.float16)).astype(float).clip(0)
+    )
+    # Past the knee, a hyperbola goes on at the same slope and nears 1 without reaching it.
+    excess, room = (light - _KNEE).clip(0), 1 - _KNEE
+    light -= excess * excess / (excess + room)
     encoded = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
     return (encoded * _FULL).round().astype(np.uint16)
