@@ -55,7 +55,8 @@ class _ByValue(pickle.Pickler):
 
 def _globals_read(function: FunctionType) -> list[Any]:
     """Return the data and the functions of its own module that a function names."""
-    codes, names = [function.__code__], []
+    codes = [function.__code__]
+    names: list[str] = []
     for code in codes:
         codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
         names += code.co_names
