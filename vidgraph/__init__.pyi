@@ -11,10 +11,10 @@ from .evaluation.datasets import read_dataset as read_dataset
 from .evaluation.metrics import best_grouping as best_grouping
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.objects import evaluate_masks as evaluate_masks
-from .experiments.benchmark import Report as Report
 from .experiments.benchmark import Sweep as Sweep
 from .experiments.benchmark import benchmark as benchmark
 from .experiments.compare import compare as compare
+from .experiments.report import Report as Report
 from .features.fitting import fit_merge_score as fit_merge_score
 from .features.geodesic import geodesic_histogram_distance as geodesic_histogram_distance
 from .features.geodesic import geodesic_histograms as geodesic_histograms

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vidgraph.algorithms.edges import check_edges, components
 from vidgraph.algorithms.grouping import find, singletons
@@ -43,6 +44,38 @@ class MergeTree:
             raise InputError("a merge joins two leaves that are in one group already")
         object.__setattr__(self, "merges", merges)
         object.__setattr__(self, "heights", heights)
+
+    @classmethod
+    def from_linkage(cls, linkage: ArrayLike) -> "MergeTree":
+        """Make a tree from SciPy's linkage matrix, which higra and fastcluster also give.
+
+        Parameters
+        ----------
+        linkage : (n_leaves - 1, 4) array_like
+            Row m joins two clusters into cluster ``n_leaves + m``, at the height in its third
+            column. A height below an earlier one, as centroid linkage may give, is raised to it.
+
+        Examples
+        --------
+        >>> from scipy.cluster.hierarchy import linkage
+        >>> MergeTree.from_linkage(linkage([[0], [9], [1]])).cut(2).tolist()
+        [0, 1, 0]
+        """
+        rows = np.asarray(linkage)
+        if rows.ndim != 2 or rows.shape[1] != 4 or rows.dtype.kind not in "iuf":
+            raise InputError(f"a linkage is (n - 1, 4) numbers, got {rows.shape} {rows.dtype}")
+        n_leaves, children, heights = len(rows) + 1, rows[:, :2], rows[:, 2]
+        parents = n_leaves + np.arange(len(rows))
+        each_once = np.array_equal(np.sort(children, axis=None), np.arange(children.size))
+        if not each_once or (children >= parents[:, None]).any() or np.isnan(heights).any():
+            raise InputError(
+                "a linkage must join each cluster once, after the row that makes it, at some height"
+            )
+        leaf_of = list(range(n_leaves))  # Any one leaf of each cluster.
+        for first in children[:, 0].astype(int).tolist():
+            leaf_of.append(leaf_of[first])
+        merges = np.array(leaf_of)[children.astype(int)]
+        return cls(n_leaves, merges, np.maximum.accumulate(heights))
 
     def cut(self, n_groups: int) -> np.ndarray:
         """Return each leaf's group, from 0: exactly `n_groups`, as far as the merges allow.

@@ -102,7 +102,16 @@ def compare(
 @click.argument("root", metavar="DIR")
 @click.option("-o", "--output", metavar="DIR", help="Also write the tables and curves here.")
 @methods_option
-@click.option("-k", "--segments", "counts", type=COUNT, multiple=True, help="May be repeated.")
+@click.option(
+    "-k",
+    "--segments",
+    "counts",
+    type=options.literal,
+    multiple=True,
+    metavar="COUNT",
+    help="A count, a level's name, or none for each method's own; may be repeated.",
+)
+@click.option("--mirrors", type=click.IntRange(1, 8), help="Run this many mirror images of a clip.")
 @click.option("--preset", help="Such as le2016-pgp, le2016-spectral or yi2015.")
 @click.option("--precision-recall", is_flag=True, help="Also score BPR and VPR.")
 @click.option("--clip", "clips", multiple=True, help="Only this clip; may be repeated.")
@@ -114,14 +123,15 @@ def benchmark(
     root: str,
     output: str | None,
     specs: list[str],
-    counts: list[int],
+    counts: list[int | str | None],
+    mirrors: int | None,
     preset: str | None,
     precision_recall: bool,
     **choice: Any,
 ) -> None:
     """Compare methods on DATASET: chen, davis, segtrack, vsb100 or bsds500."""
-    from vidgraph.experiments.benchmark import check_report_folder
     from vidgraph.experiments.presets import PRESETS
+    from vidgraph.experiments.report import check_report_folder
     from vidgraph.support.checks import check_choice
 
     if preset:
@@ -131,6 +141,7 @@ def benchmark(
     given: Given = {
         "methods": options.variants(specs),
         "counts": counts,
+        "mirrors": mirrors,
         "precision_recall": precision_recall,
     }
     arguments: Given = PRESETS.get(preset or "", {}) | {

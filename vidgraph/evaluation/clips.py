@@ -11,6 +11,7 @@ from vidgraph.evaluation.precision_recall import (
     volume_counts,
 )
 from vidgraph.support.parallel import spread
+from vidgraph.support.spreadsheets import column_order
 
 DENSE_STEP = 20  # VSB100 annotates every 20th frame; fully annotated sets are sampled alike.
 
@@ -23,7 +24,10 @@ def supervoxel_scores(volume: np.ndarray, clip: Clip) -> dict[str, float]:
         if done.any():
             labels = volume[clip.annotated[done]]
             scores.append(evaluate(labels, truth[done], void=clip.void, ignore=clip.ignore))
-    return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
+    return {
+        name: float(np.mean([each[name] for each in scores if name in each]))
+        for name in column_order(scores)
+    }
 
 
 def precision_recall_counts(volume: np.ndarray, clip: Clip) -> dict[str, np.ndarray]:

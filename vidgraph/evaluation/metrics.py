@@ -48,7 +48,8 @@ def evaluate(
         ``segments``; accuracy ``acc`` and ``acc_2d`` in percent; undersegmentation error ``ue``
         and ``ue_2d`` as ratios; boundary recall ``br`` and precision ``bp`` in percent; and the
         mean ``length`` in frames. More segments make most of them easier, but not ``iou``: that of
-        each region's best single segment, from 0 to 1.
+        each region's best single segment, from 0 to 1. Nor ``volume_f``, the F of volume precision
+        and recall, which is there if the truth has two regions or more.
 
     References
     ----------
@@ -79,7 +80,8 @@ def evaluate(
         n_theirs += np.count_nonzero(wanted)
         n_ours += np.count_nonzero(found)
 
-    classes, whole = _region_scores(*_summed(*map(np.concatenate, zip(*tables, strict=True))))
+    segment, region, shared = _summed(*map(np.concatenate, zip(*tables, strict=True)))
+    classes, whole = _region_scores(segment, region, shared)
     scored = classes != void
     if not scored.any():
         raise InputError(f"{regions.name} holds only the void id {void}")
@@ -102,6 +104,9 @@ def evaluate(
         "ue_2d": ue_2d,
         "length": sum(map(len, present)) / n_segments,
     }
+    if scored.sum() > 1:
+        known = region != void
+        scores["volume_f"] = _volume_f(segment[known], region[known], shared[known])
     if video is not None:
         scores["explained_variation"] = explained_variation(labels, video)
     return scores
@@ -154,6 +159,18 @@ def _region_scores(
     best = np.zeros(len(classes))
     np.maximum.at(best, region, shared / (size + area[region] - shared))
     return classes, np.c_[100 * inside / area, np.bincount(region, size) / area - 1, best]
+
+
+def _volume_f(segment: np.ndarray, region: np.ndarray, shared: np.ndarray) -> float:
+    """Match each segment and each region with its largest overlap (Galasso et al. 2013).
+
+    Precision leaves out the largest region's voxels, which one segment would get for nothing.
+    """
+    segment, region = (np.unique(ids, return_inverse=True)[1] for ids in (segment, region))
+    total, largest = shared.sum(), np.bincount(region, shared).max()
+    precision = (shared[best_rows(segment, shared)].sum() - largest) / (total - largest)
+    recall = shared[best_rows(region, shared)].sum() / total
+    return float(2 * precision * recall / (precision + recall))
 
 
 def explained_variation(labels: Labels, video: VideoLike) -> float:

@@ -1,9 +1,9 @@
 """The one runner that compares methods over a data set."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,23 +13,19 @@ from vidgraph.evaluation.clips import precision_recall_counts, supervoxel_scores
 from vidgraph.evaluation.datasets import Clip
 from vidgraph.evaluation.metrics import best_grouping
 from vidgraph.evaluation.precision_recall import Curve, segment_spans
+from vidgraph.experiments.report import Report
+from vidgraph.features.merge_score import LEVELS
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.job import Job, named_jobs
 from vidgraph.segmenters.registry import DEFAULT_METHOD
-from vidgraph.support.checks import check_count
+from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
-from vidgraph.support.files import PathLike, atomic, check_fixed_names, fixed_names, write_text
 from vidgraph.support.parallel import track
-from vidgraph.support.spreadsheets import column_order, markdown, write_csv
 from vidgraph.video.clip import read_video
 from vidgraph.video.pixels import resize_labels
-from vidgraph.viz import curves
-from vidgraph.viz.figures import new_figure, save_figure
 
-_COUNT_METRICS = ("acc", "ue", "br", "bp", "length")
-_NOT_AVERAGED = ("clip", "method", "level", "objects")
-_REPORT_FILES = ("clips.csv", "summary.csv", "precision_recall.csv", "summary.md", "curves.png")
+MIRRORS = ("", "x", "y", "yx", "t", "tx", "ty", "tyx")  # The axes that are reversed.
 
 
 @dataclass(frozen=True)
@@ -73,88 +69,15 @@ class Sweep:
         return self.at(self.values[0]).segment(graph)
 
 
-@dataclass(frozen=True, eq=False)
-class Report:
-    """What `benchmark` found.
-
-    Attributes
-    ----------
-    rows : list of dict
-        One per clip, method and level.
-    summary : list of dict
-        The means over clips, one per method and level. A clip with several objects counts once
-        for each, as in SegTrack v2.
-    curves : dict
-        If asked for: per method, the `Curve` of ``bpr`` and of ``vpr``.
-    precision_recall : list of dict
-        Per method: ODS, OSS and AP of both, and length and count at the best VPR level.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> import vidgraph as vg
-    >>> size = (48, 64)
-    >>> clip = vg.Clip("sample", vg.sample_clip(2, size), [vg.sample_truth(2, size)], np.arange(2))
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     benchmark([clip], counts=[5]).write(folder)
-    ...     sorted(path.name for path in Path(folder).glob("*.csv"))
-    ['clips.csv', 'summary.csv']
-    """
-
-    rows: list[dict[str, Any]]
-    summary: list[dict[str, Any]]
-    curves: dict[str, dict[str, Curve]]
-    precision_recall: list[dict[str, Any]]
-
-    def __str__(self) -> str:
-        return "\n".join(
-            markdown(table) for table in (self.summary, self.precision_recall) if table
-        )
-
-    def write(self, folder: PathLike) -> None:
-        """Write ``clips.csv``, ``summary.csv``, ``summary.md`` and ``curves.png``."""
-        folder = Path(folder)
-        figure, axes = new_figure(2, 4 if self.curves else 3, (4.0, 3.4))
-        panels = iter(axes.flat)
-        for metric in _COUNT_METRICS:
-            curves.score_by_count(self.summary, metric, next(panels))
-        for measure in ("bpr", "vpr") if self.curves else ():
-            by_method = {method: both[measure] for method, both in self.curves.items()}
-            curves.precision_recall(by_method, next(panels)).set_title(measure.upper())
-        key = next(panels)
-        key.legend(
-            axes[0, 0].lines, list(dict.fromkeys(r["method"] for r in self.summary)), loc="center"
-        )
-        key.set_axis_off()
-        tables = {
-            "clips": self.rows,
-            "summary": self.summary,
-            "precision_recall": self.precision_recall,
-        }
-        with fixed_names(folder, _REPORT_FILES):
-            save_figure(figure, folder / "curves.png")
-            for name, rows in tables.items():
-                if rows:
-                    with atomic(folder / f"{name}.csv") as scratch:
-                        write_csv(scratch, rows, column_order(rows))
-                else:  # An earlier run's table would pass for this one's.
-                    (folder / f"{name}.csv").unlink(missing_ok=True)
-            write_text(folder / "summary.md", str(self))
-
-
-def check_report_folder(folder: PathLike) -> None:
-    """Refuse a folder in which a report would replace other files."""
-    check_fixed_names(folder, _REPORT_FILES)
-
-
 def benchmark(
     clips: Iterable[Clip],
     methods: Iterable[Any] | Mapping[str, Any] = (DEFAULT_METHOD,),
-    counts: Sequence[int | None] = (50, 100, 200, 500),
+    counts: Sequence[int | str | None] = (50, 100, 200, 500),
     *,
     hook: Callable[[VideoGraph], object] | None = None,
     precision_recall: bool = False,
     height: int | None = None,
+    mirrors: int = 1,
 ) -> Report:
     """Run methods over a data set, and compare them at equal segment counts.
 
@@ -165,14 +88,18 @@ def benchmark(
     methods : sequence, or mapping from labels
         Names, segmenter objects, or ``(method, parameters)`` pairs. Those that call for the same
         graph share it, and its cached features.
-    counts : sequence of int or None
-        None is the method's own level, which is all that a one-level method gives.
+    counts : sequence of int, str or None
+        None is the method's own level, which is all that a one-level method gives. A name, such as
+        "supervoxels", is scored for the methods that have that level.
     hook : callable, optional
         Called on each new graph, to add attributes.
     precision_recall : bool
         Also score VSB100's BPR and VPR.
     height : int, optional
         Resize the frames and the truth to this many rows first, as Le et al. do to 240.
+    mirrors : int
+        Run each clip in this many of its 8 mirror images: 2 reverses x, 4 also y, and 8 also time.
+        They are equally hard, but near ties fall differently, so their mean is steadier.
 
     Returns
     -------
@@ -188,14 +115,22 @@ def benchmark(
     """
     jobs = named_jobs(methods)
     for count in counts:
-        if count is not None:
+        if isinstance(count, str):
+            check_choice("level", count, LEVELS)
+        elif count is not None:
             check_count("a count", count)
+    check_count("mirrors", mirrors, 1, len(MIRRORS))
     if height is not None:
         check_count("height", height)
         clips = (_resized(clip, height) for clip in clips)
     rows: list[dict[str, Any]] = []
     tallies: dict[str, list[list[dict]]] = {label: [] for label in jobs}
-    for clip in track(clips, "clips"):
+    copies = (
+        (_mirrored(clip, axes), axes)
+        for clip in track(_named_apart(clips), "clips")
+        for axes in MIRRORS[:mirrors]
+    )
+    for clip, axes in copies:
         graphs: dict[str, tuple[VideoGraph, float]] = {}
         for label, job in jobs.items():
             if (key := repr(sorted(job.graph_options.items()))) not in graphs:
@@ -214,8 +149,9 @@ def benchmark(
                     level = _grouped_by_truth(graph, clip)
                 volume = level.volume()
                 rows.append(
-                    {"clip": clip.name, "method": label, "level": name}
-                    | {"objects": len(clip.objects) or 1}
+                    {"clip": clip.name}
+                    | ({"mirror": axes} if mirrors > 1 else {})
+                    | {"method": label, "level": name, "objects": len(clip.objects) or 1}
                     | supervoxel_scores(volume, clip)
                     | {"segments": level.n_segments, "pieces": level.n_pieces, **times}
                 )
@@ -223,8 +159,32 @@ def benchmark(
                     spans = {"spans": segment_spans(volume)}
                     tallies[label][-1].append(precision_recall_counts(volume, clip) | spans)
     if not rows:
-        raise InputError("there are no clips to score")
-    return Report(rows, _summarise(rows), *_curves(tallies if precision_recall else {}))
+        raise InputError("there is nothing to score: no clip, or no method with such a level")
+    return Report(rows, *_curves(tallies if precision_recall else {}))
+
+
+def _named_apart(clips: Iterable[Clip]) -> Iterator[Clip]:
+    """Number the clips whose name is taken, since a report pairs its rows by name."""
+    seen: Counter[str] = Counter()
+    for clip in clips:
+        seen[clip.name] += 1
+        n = seen[clip.name]
+        yield clip if n == 1 else replace(clip, name=f"{clip.name} ({n})")
+
+
+def _mirrored(clip: Clip, axes: str) -> Clip:
+    """Return the clip and its truth, reversed along those of "t", "y" and "x" in `axes`."""
+    if not axes:
+        return clip
+    view = tuple(slice(None, None, -1 if axis in axes else 1) for axis in "tyx")
+    return replace(
+        clip,
+        video=read_video(np.asarray(clip.video)[view].copy()),
+        annotated=len(clip.video) - 1 - clip.annotated[::-1] if "t" in axes else clip.annotated,
+        truths=[truth[view].copy() for truth in clip.truths],
+        objects=[mask[view].copy() for mask in clip.objects],
+        boundaries=[lines[view].copy() for lines in clip.boundaries],
+    )
 
 
 def _resized(clip: Clip, height: int) -> Clip:
@@ -238,7 +198,7 @@ def _resized(clip: Clip, height: int) -> Clip:
 
 
 def _levels(
-    job: Job, result: Segmentation, counts: Sequence[int | None]
+    job: Job, result: Segmentation, counts: Sequence[int | str | None]
 ) -> Iterator[tuple[int | str, Segmentation]]:
     """Yield the name and the result of each level to score."""
     if isinstance(sweep := job.segmenter, Sweep):
@@ -249,7 +209,8 @@ def _levels(
             )
     else:
         for count in counts if result.can_cut else [None]:
-            yield count or "own", result.cut(count) if count else result
+            if not isinstance(count, str) or count in result.details.get("levels", ()):
+                yield count or "own", result.cut(count) if count else result
 
 
 def _grouped_by_truth(graph: VideoGraph, clip: Clip) -> Segmentation:
@@ -257,21 +218,6 @@ def _grouped_by_truth(graph: VideoGraph, clip: Clip) -> Segmentation:
     labels = np.zeros(graph.n_nodes, int)
     labels[nodes] = best_grouping(nodes, clip.truth)
     return Segmentation(graph, labels)
-
-
-def _summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    groups: dict[tuple, list[dict[str, Any]]] = {}
-    for row in rows:
-        groups.setdefault((row["method"], row["level"]), []).append(row)
-    summary = []
-    for (method, level), group in groups.items():
-        means = {"method": method, "level": level}
-        for name in [name for name in group[0] if name not in _NOT_AVERAGED]:
-            by_object = name.startswith(("acc", "ue", "br", "bp"))
-            weights = [row["objects"] if by_object else 1 for row in group]
-            means[name] = float(np.average([row[name] for row in group], weights=weights))
-        summary.append(means)
-    return summary
 
 
 def _curves(tallies: dict[str, list[list[dict]]]) -> tuple[dict, list[dict[str, Any]]]:

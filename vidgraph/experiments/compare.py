@@ -23,6 +23,7 @@ from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet
 
 COMPARISON_FILES = ("compare.png", "compare.csv")
+_SHOWN = ("acc", "ue", "iou", "volume_f", "br", "bp", "length")
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,5 +103,5 @@ def compare(
         )
         if truth is not None:
             scores = evaluate(result, truth)
-            rows[-1] |= {name: scores[name] for name in ("acc", "ue", "br", "bp", "length")}
+            rows[-1] |= {name: scores[name] for name in _SHOWN if name in scores}
     return Comparison(results, rows)

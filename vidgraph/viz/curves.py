@@ -1,5 +1,6 @@
 """Plots of scores."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from vidgraph.viz.figures import axes_or_new
 _TITLES = {
     "acc": "accuracy (%)",
     "ue": "undersegmentation error",
+    "iou": "best-segment IoU",
+    "volume_f": "volume F",
     "br": "boundary recall (%)",
     "bp": "boundary precision (%)",
     "length": "mean length (frames)",
@@ -29,8 +32,9 @@ def score_by_count(
     Parameters
     ----------
     summary : sequence of dict
+        `Report.summary`, or `Report.intervals`, whose ``low`` and ``high`` are drawn as bars.
     metric : str
-        A column, such as "acc", "ue", "br", "bp" or "length".
+        A column, such as "acc", "ue", "iou", "br", "bp" or "length".
     ax : Axes, optional
 
     Examples
@@ -41,10 +45,18 @@ def score_by_count(
     """
     ax = axes_or_new(ax)
     for i, method in enumerate(dict.fromkeys(row["method"] for row in summary)):
-        points = sorted(
-            (row["segments"], row[metric]) for row in summary if row["method"] == method
+        rows = sorted(
+            (row for row in summary if row["method"] == method), key=lambda row: row["segments"]
         )
-        ax.plot(*zip(*points, strict=True), label=method, **_style(i))
+        counts, style = [row["segments"] for row in rows], _style(i)
+        ax.plot(counts, [row[metric] for row in rows], label=method, **style)
+        bars = [
+            (row["segments"], row["low"], row["high"])
+            for row in rows
+            if math.isfinite(row.get("low", math.inf))
+        ]
+        if bars:
+            ax.vlines(*zip(*bars, strict=True), color=style["color"], alpha=0.35, linewidth=3)
     ax.set(xscale="log", xlabel="segments", ylabel=_TITLES.get(metric, metric))
     ax.grid(alpha=0.3)
     return ax
