@@ -10,10 +10,36 @@ import vidgraph as vg
 from vidgraph.segmenters.terms import Term, attribute_shifts, blend_term
 
 ROLES = ("distance", "affinity", "signed")
+READ_EDGE_SETS = ("spectral", "msp-mrf", "leiden")
 
 
 def chain(n_edges, **attributes):
     return vg.VideoGraph.from_edges([(i, i + 1) for i in range(n_edges)], **attributes)
+
+
+@pytest.mark.parametrize("method", vg.list_methods())
+@pytest.mark.parametrize("built", [True, False])
+def test_a_constant_changes_no_label(method, built):
+    graph = vg.build_graph(vg.sample_clip(3, (40, 60)), 40)
+    if not built:
+        graph = vg.VideoGraph.from_edges(
+            graph.edges, frame=graph.frame, distance=graph.edge_values("distance")
+        )
+    weights = {}
+    constants = [("distance", None, 0.1), ("affinity", "spatial", 0), ("signed", "temporal", -3)]
+    # On a hand-made graph, multicut takes a lone signed attribute for its own weights.
+    for role, kind, value in constants if built or method != "multicut" else constants[:2]:
+        values = np.full(len(graph.base.pairs(kind)), value)
+        graph.set_edge_values(f"flat {role}", values, role=role, kind=kind)
+        weights[f"flat {role}"] = 2
+    if method in READ_EDGE_SETS:
+        graph.add_edge_set("far", [(0, 50), (1, 40)]).set("flat far", [1, 1], "affinity")
+        weights["flat far"] = 2
+    for count in (None, 8):
+        plain, flat = (
+            vg.segment(graph, method, n_segments=count, attributes=each) for each in ({}, weights)
+        )
+        np.testing.assert_array_equal(flat.labels, plain.labels)
 
 
 @given(st.lists(st.integers(0, 50), min_size=2, max_size=20, unique=True), st.sampled_from(ROLES))

@@ -179,7 +179,8 @@ def test_benchmark_shares_graphs_and_compares_at_equal_counts(chen, truth):
 
     def hook(graph):
         graphs.append(graph)
-        graph.set_edge_values("oracle", graph.node_distance(graph.pool(truth).round()) > 0)
+        region = graph.pool(truth[..., None] == np.unique(truth)).argmax(axis=1)
+        graph.set_edge_values("oracle", graph.node_distance(region) > 0)
 
     methods = ["agglomerative", ("agglomerative", {"attributes": {"oracle": 9}}), vg.Leiden()]
     report = vg.benchmark(vg.read_dataset("chen", chen), methods, (4, 20), hook=hook)
