@@ -91,11 +91,11 @@ class GBH(Method):
 
     def segment(self, graph: VideoGraph) -> Segmentation:
         """Label the nodes of `graph`. ``cut(height=n)`` is level n; ``details`` has the counts."""
-        finest = _finest_level(graph)
-        stages = [
-            finest,
-            *levels(self._evidence(graph, finest.labels), self.constant, self.min_size),
-        ]
+        joins, labels = _finest_level(graph)
+        nodes = Regions(graph.edges, table(size=sizes(graph)), table(contact=contact(graph)))
+        evidence = self._evidence(graph, labels)
+        finest = Stage(joins, np.zeros(len(joins)), labels, nodes, evidence.regions)
+        stages = [finest, *levels(evidence, self.constant, self.min_size)]
         tree = merge_tree(graph.n_nodes, iter(stages))
         counts = [int(stage.labels.max()) + 1 for stage in stages]
         labels = tree.cut(self.count_for(graph))
@@ -129,10 +129,10 @@ def levels(evidence: "Evidence", constant: float, min_size: float) -> Iterator[S
         by_rule = pairs[forest.merge(pairs, distance[order], constant) == JOINED]
         # 3. Absorb the regions that are still too small.
         joins = np.vstack([by_rule, pairs[forest.absorb(pairs, min_size) == JOINED]])
-        stage = Stage(joins, np.full(len(joins), float(level)), forest.labels())
-        yield stage
         # 4. Add up the histograms, and ask less of the next level.
-        evidence, constant = evidence.merged(stage.labels), constant * CONSTANT_GROWTH
+        labels, before = forest.labels(), evidence.regions
+        evidence, constant = evidence.merged(labels), constant * CONSTANT_GROWTH
+        yield Stage(joins, np.full(len(joins), float(level)), labels, before, evidence.regions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,15 +165,15 @@ def _mean_distance(regions: Regions) -> np.ndarray:
     return regions.edges["distance"] / regions.edges["contact"]
 
 
-def _finest_level(graph: VideoGraph) -> Stage:
-    """Join the per-frame pieces of each supervoxel, if the graph has those."""
+def _finest_level(graph: VideoGraph) -> tuple[np.ndarray, np.ndarray]:
+    """Return the merges that join the per-frame pieces of any supervoxels, and the labels."""
     nodes = np.arange(graph.n_nodes)
     labels = renumber(graph.node_attributes.get("supervoxel", nodes))
     if len(graph.dropped):  # A supervoxel must not bridge parts that were cut apart.
         labels = renumber(labels * np.int64(len(nodes)) + components(len(nodes), graph.edges))
     first = np.unique(labels, return_index=True)[1][labels]
     joins = np.column_stack([first, nodes])[first != nodes]
-    return Stage(joins.astype(np.int32), np.zeros(len(joins)), labels)
+    return joins.astype(np.int32), labels
 
 
 def _color_sums(graph: VideoGraph, labels: np.ndarray) -> np.ndarray:
