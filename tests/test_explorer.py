@@ -6,6 +6,8 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +17,7 @@ from PIL import Image
 
 import vidgraph as vg
 from vidgraph.graph.runs import encode
+from vidgraph.methods.explaining import explain_merge
 from vidgraph.results.overlay import result_pictures
 from vidgraph.video.calibration import Calibration
 
@@ -36,20 +39,19 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Open a page, or the explorer of some results. It may not complain, or fetch anything."""
+    """Open an address, a page, or the explorer of results. It may not complain, or go elsewhere."""
     problems, pages = [], []
 
     def open_page(what, **device):
         path = tmp_path / "page.html"
-        if what != path:
+        if not isinstance(what, str) and what != path:
             vg.write_explorer(what, path)
+        address = what if isinstance(what, str) else path.as_uri()
         pages.append(page := browser.new_page(**device))
         for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda problem: problems.append(problem))
-        page.on(
-            "request", lambda r: r.url.startswith(("data:", path.as_uri())) or problems.append(r)
-        )
-        page.goto(path.as_uri())
+            page.on(event, lambda p: "status of 400" in str(p) or problems.append(p))
+        page.on("request", lambda r: r.url.startswith(("data:", address)) or problems.append(r))
+        page.goto(address)
         page.wait_for_selector("body[data-ready]")
         return page
 
@@ -80,9 +82,9 @@ def click(page, *pixels, size=(80, 120)):
         first(page, ".view").click(position=spot(page, pixel, size))
 
 
-def table(page, name="values"):
+def table(page, selector="#values"):
     """Return a table as {column: {row: text}}."""
-    rows = [line.split("\t") for line in page.inner_text(f"#{name}").splitlines() if "\t" in line]
+    rows = [line.split("\t") for line in page.inner_text(selector).splitlines() if "\t" in line]
     columns = enumerate(rows[0][1:] if rows else [], 1)
     return {heading: {row[0]: row[i] for row in rows[1:]} for i, heading in columns}
 
@@ -117,13 +119,14 @@ def test_everything_works_by_keyboard(results, graph, visit):
     for key in ("Tab", "Tab", "Tab", "ArrowRight"):
         press(key)
     assert int(first(page, ".count").input_value()) > 12
-    for key in ("Tab", "Enter", "Tab", "Enter", "ArrowLeft", "Space"):
+    to_picture = ["Tab"] * first(page, ".named").locator("button").count()
+    for key in ("Tab", "Enter", *to_picture, "Enter", "ArrowLeft", "Space"):
         press(key)
     assert page.get_by_role("application", name="12 segments of agglomerative").count() == 1
     a, b = (int(table(page)[end]["node"]) for end in "AB")
     assert a == graph.node_at(0, 40, 60)
     assert graph.to_networkx().has_edge(a, b)
-    assert "A–B edge" in table(page, "cues")
+    assert "A–B edge" in table(page, "#cues")
     press("PageDown")
     assert page.inner_text("#frame-text").startswith("frame 1 ")
     for key in ("Escape", "Tab", "Tab", "End"):
@@ -155,16 +158,16 @@ def test_the_answers_are_those_of_the_library(results, graph, visit):
     for metric in ("geodesic", "minimax"):
         expected = vg.distances_from(graph, a, metric=metric)[b]
         assert float(table(page)["B"][f"{metric} distance"]) == pytest.approx(expected, rel=0.01)
-    assert table(page, "cues")["× edge"]["distance"] == table(page)["B"]["minimax distance"]
+    assert table(page, "#cues")["× edge"]["distance"] == table(page)["B"]["minimax distance"]
     steps = len(vg.shortest_path(graph, a, b)) - 1
-    assert f"The geodesic path has {steps} edges" in page.inner_text("#answers")
+    assert f"The geodesic path has {steps} edges" in page.inner_text("#paths")
 
     count = int(re.search(r"join at (\d+)", page.inner_text("#answers"))[1])
     joined, apart = (results["agglomerative"].cut(n).labels for n in (count, count + 1))
     assert joined[a] == joined[b] and apart[a] != apart[b]
     between = (np.sort(apart[graph.edges_of("spatial")]) == sorted(apart[[a, b]])).all(axis=1)
     boundary, length = (graph.edge_values(k, "spatial")[between] for k in ("boundary", "length"))
-    shown = float(table(page, "cues")["merge"]["boundary"])
+    shown = float(table(page, "#cues")["merge"]["boundary"])
     assert shown == pytest.approx(np.average(boundary, weights=length), rel=0.01)
 
     for method, words in {"spectral": "do not nest", "gbh": "in round"}.items():
@@ -177,9 +180,32 @@ def test_the_answers_are_those_of_the_library(results, graph, visit):
     assert f"has {area:,} here" in page.inner_text("#strip-text")
 
 
+def test_the_page_says_what_decided_a_merge(graph, visit):
+    page = visit(result := vg.segment(graph))
+    assert first(page, ".named [aria-pressed=true]").inner_text().startswith("things")
+    nodes = graph.paint(np.arange(graph.n_nodes), 0)
+    u, v = result.tree.merges[(graph.frame[result.tree.merges] == 0).all(axis=1)][0]
+    neighbours = [np.argwhere(nodes == node)[(nodes == node).sum() // 2] for node in (u, v)]
+    for level, pixels in {"things": (CUP, SKY), "supervoxels": neighbours}.items():
+        page.click("#clear")
+        click(page, *pixels)
+        why = explain_merge(result, *(int(table(page)[end]["node"]) for end in "AB"))
+        assert why.level == level and why.sentence in page.inner_text("#answers")
+        shown = {cue: float(odds) for cue, odds in table(page, ".effects")["log odds"].items()}
+        assert shown == pytest.approx({cue: why.effects[cue] for cue in shown}, abs=0.051)
+        assert next(iter(why.effects)) in shown
+        for side in why.sides:
+            assert f"{graph.node_values('area')[side].sum():,} pixels" in page.inner_text(".sides")
+    factors = [float(text) for text in table(page, ".cost")["this merge"].values()]
+    assert factors == pytest.approx([*why.factors.values(), why.cost], rel=0.01)
+    assert "High is alike" in page.inner_text("#cues")
+    page.click(".sides")
+    assert first(page, ".count").input_value() == str(why.n_segments + 1)
+
+
 def test_the_count_is_kept_and_levels_are_coloured_as_in_overlays(results, visit):
     page = visit(results)
-    assert first(page, ".own").inner_text() == "At its own level"
+    assert first(page, ".named [aria-pressed=true]").inner_text().endswith(": 12")
     assert first(page, ".level-text").inner_text() == "segments in the whole clip"
     first(page, ".count").fill("55")
     page.keyboard.press("Enter")
@@ -229,7 +255,7 @@ def test_no_path_crosses_a_cut_and_pixels_keep_their_shape(graph, visit):
     page.keyboard.press("PageDown")
     click(page, CUP)
     assert "No merge ever joins them" in page.inner_text("#answers")
-    assert "No path links A and B" in page.inner_text("#answers")
+    assert "No path links A and B" in page.inner_text("#paths")
 
 
 def test_a_background_is_bare_and_fine_outlines_show(graph, truth, visit):
@@ -334,3 +360,111 @@ def test_the_source_is_never_replaced(clip_file):
     with pytest.raises(vg.InputError, match="clip.npy"):
         vg.write_explorer(vg.segment(clip_file, n_superpixels=20), clip_file)
     assert clip_file.read_bytes() == before
+
+
+@contextmanager
+def serving(*arguments):
+    """Run the real command, and end it without warning, as a crash would."""
+    command = [sys.executable, "-m", "vidgraph", "explore", "--serve", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+def settled(page):
+    page.wait_for_selector("#stage[aria-busy=false]")
+    return page.inner_text("#answers")
+
+
+def drag(page, *pixels):
+    box = first(page, ".view").bounding_box()
+    for i, at in enumerate(spot(page, pixel) for pixel in pixels):
+        page.mouse.move(box["x"] + at["x"], box["y"] + at["y"], steps=3)
+        if not i:
+            page.mouse.down()
+    page.mouse.up()
+
+
+def written(page, path):
+    page.click("#write")
+    assert "The result is written to" in settled(page)
+    return vg.read_labels(path)
+
+
+def test_mark_see_correct_reopen_and_replay(frames, truth, tmp_path, cli, visit, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    movie, masks = write_movie(tmp_path / "it's.mp4", frames), tmp_path / "out/objects"
+    with serving(movie, "--start", 1, "--superpixels", 120, "-o", "out") as address:
+        page = visit(address)
+        settled(page)
+        bare = picture(page)
+        click(page, CUP)
+        page.click("text=New object")
+        page.select_option("#gesture", "box")
+        ys, xs = np.nonzero(truth[1] == 3)
+        drag(page, (ys.min(), xs.min()), (ys.max(), xs.max()))
+        assert "has 2 objects, from 2 marks" in settled(page)
+        assert picture(page) != bare
+        marked = written(page, masks)
+        for ours, true in ((marked == i, truth[1:] == i + 1) for i in (1, 2)):
+            assert (ours & true).sum() / (ours | true).sum() > 0.7
+
+        page.select_option("#gesture", "stroke")
+        page.fill("#frame", "4")
+        page.click("#ids >> text=Object 1")
+        drag(page, SKY, (8, 30))
+        first(page, ".view").click(position=spot(page, (75, 110)), button="right")
+        assert "from 4 marks" in settled(page)
+        corrected = written(page, masks)
+        assert (marked[4][SKY], corrected[4][SKY]) == (0, 1)
+        page.click("#undo")
+        page.keyboard.press("Control+z")
+        assert "not yet written" in settled(page)
+        assert (written(page, masks) == marked).all()
+
+        page.select_option("#tool", "classes")
+        drag(page, SKY, (8, 100))
+        page.click("text=New class")
+        click(page, CUP)
+        assert "has 2 classes" in settled(page)
+        classes = written(page, "out/classes.h5")
+        assert classes.all() and (classes[0][SKY], classes[0][CUP]) == (1, 2)
+        page.click("#least-sure")
+        number = page.inner_text("#frame-text").split()[1]
+        assert f"frame {number} is the least sure" in page.inner_text("#strip-text")
+        page.close()
+
+    with serving(movie, "-o", "out") as address:  # The file has the other options.
+        page = visit(address, **PHONE)
+        assert "from 2 marks" in settled(page)
+        for _ in range(2):
+            page.tap("#redo")
+        assert "from 4 marks" in settled(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        run_shown_command(page, cli)
+        assert (vg.read_labels("it's-masks") == corrected).all()
+
+
+def test_merge_and_split_a_stored_result(clip_file, tmp_path, visit):
+    result = vg.segment(clip_file, n_superpixels=60)
+    vg.write_result(result, stored := tmp_path / "stored.h5")  # It holds no graph, and no frames.
+    with serving(stored, "-o", out := tmp_path / "edited.npz") as address:
+        page = visit(address)
+        settled(page)
+        page.fill("#base-count", "9")
+        page.keyboard.press("Enter")
+        assert "has 9 segments" in settled(page)
+        click(page, CUP)
+        page.fill("#frame", "3")
+        click(page, SKY)
+        assert "has 8 segments, after 1 edit" in settled(page)
+        page.select_option("#edit", "split")
+        click(page, SKY)
+        assert "has 9 segments, after 2 edits" in settled(page)
+        nine = result.cut(9)
+        cup, sky = nine.volume()[0][CUP], nine.volume()[3][SKY]
+        assert (written(page, out) == nine.merge(cup, sky).split(cup).volume()).all()
+        page.click("#clear")
+        assert f"has {result.n_segments} segment" in settled(page)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from vidgraph.cli.options import (
     print_scores,
     reading_options,
 )
+from vidgraph.cli.work import recall_options
 
 if TYPE_CHECKING:
     from vidgraph.objects.masks import Masks
@@ -40,7 +42,7 @@ def _mask_options(command: Callable) -> Callable:
 
 
 def _run(
-    make: Callable[..., Masks],
+    make: Callable[..., Any],
     prompt_files: list[str],
     source: str,
     outputs: list[str],
@@ -119,6 +121,14 @@ def objects(**given: Any) -> None:
     is_flag=True,
     help="FRAME is a frame's number in INPUT. Otherwise it counts the frames read, from 0.",
 )
+@click.option(
+    "--prompts",
+    "work",
+    metavar="PATH",
+    is_eager=True,
+    callback=recall_options,
+    help="Replay the marks of objects in a file from `explore --serve`, with its options.",
+)
 @_mask_options
 def propagate(
     masks: list[tuple[int, str]],
@@ -126,9 +136,23 @@ def propagate(
     points: list[tuple],
     boxes: list[tuple],
     source_frames: bool,
+    work: str | None,
     **given: Any,
 ) -> None:
     """Turn masks, scribbles, clicks or boxes into object masks for the whole video."""
+    if work:
+        if (
+            masks
+            or scribbles
+            or points
+            or boxes
+            or given.pop("background_id")
+            or given.pop("window")
+        ):
+            raise click.UsageError("--prompts takes no other prompt, and no --window")
+        from vidgraph.pipeline.exploring import replay_objects
+
+        return _run(functools.partial(replay_objects, path=work), [work], **given)
 
     def follow(opened: Any, **settings: Any) -> Masks:
         from vidgraph.graph.footage import frame_index

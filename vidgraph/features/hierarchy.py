@@ -84,6 +84,11 @@ def supervoxel_stages(
         yield replace(stage, heights=stage.heights / (stage.heights + HALF_HEIGHT))
 
 
+def cost_at(heights: np.ndarray) -> np.ndarray:
+    """Return the costs of the merges that `supervoxel_stages` gave these heights."""
+    return HALF_HEIGHT * heights / (1 - heights)
+
+
 def thing_stages(
     regions: Regions, score: MergeScore | None = None, stop: int = 1, rules: Sequence[Rule] = ()
 ) -> Iterator[Stage]:

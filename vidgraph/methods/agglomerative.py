@@ -90,7 +90,8 @@ class Agglomerative(Constrained):
     def segment(self, graph: VideoGraph) -> Segmentation:
         """Label the nodes of `graph`.
 
-        ``tree`` holds every level. ``details`` names the ``score``, and counts the ``levels``.
+        ``tree`` holds every level. ``details`` names the ``score``, counts the ``levels``, and
+        keeps the ``settings`` with which `explain_merge` makes the merges again.
         """
         regions = self.regions(graph)
         if np.size(self.together) or np.size(self.apart):
@@ -101,7 +102,8 @@ class Agglomerative(Constrained):
         levels = level_counts(tree) if learned else {"supervoxels": self.count_for(graph)}
         count = self.n_segments or levels[self.level or ("things" if learned else "supervoxels")]
         name = ("own" if self.score else "learned") if learned else self.distance or "distance"
-        details = {"score": name, "levels": levels}
+        settings = {"size_power": self.size_power, "attributes": dict(self.attributes)}
+        details = {"score": name, "levels": levels, "settings": settings}
         return Segmentation(graph, tree.cut(count), tree=tree, details=details)
 
     def regions(self, graph: VideoGraph, first_frame: int = 0) -> Regions:

@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from vidgraph.builder import N_SUPERPIXELS, build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
 from vidgraph.results.outputs import (
@@ -17,16 +15,13 @@ from vidgraph.results.outputs import (
     suffix_of,
     write_result,
 )
-from vidgraph.segmenters.job import Job, jobs_on_one_graph
+from vidgraph.segmenters.job import Job
 from vidgraph.segmenters.loading import load_result
 from vidgraph.streaming.fine_regions import wanted_count
 from vidgraph.streaming.long_video import LONG_FRAMES, note_missed_count, run_in_windows
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
 from vidgraph.video.clip import Video
-from vidgraph.viz.explorer import check_explorable, write_explorer
-
-EXPLORED_METHODS = ("agglomerative", "pgp", "spectral", "gbh")
 
 
 def segment_to_files(
@@ -91,19 +86,3 @@ def cut_to_files(
     for path in outputs:
         write_result(result, path, video)
     return f"{result.n_segments:,} segments in {len(footage):,} frames"
-
-
-def explore_to_file(
-    source: Video | VideoGraph,
-    output: PathLike,
-    methods: Sequence[Any],
-    title: str,
-    **building: Any,
-) -> None:
-    """Run methods on one graph, and write the explorer page."""
-    jobs = jobs_on_one_graph(methods or EXPLORED_METHODS)
-    if isinstance(source, Video):
-        check_explorable(source.length_hint * building.get("n_superpixels", N_SUPERPIXELS))
-        source = build_graph(source, **building)
-    check_explorable(source.n_nodes)
-    write_explorer({label: job.run(source) for label, job in jobs.items()}, output, title)

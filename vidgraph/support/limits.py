@@ -9,6 +9,7 @@ NODES = 5_000_000
 ALL_PAIRS_NODES = 16_000
 DENSE_BYTES = 8 * 2**30
 EXPLORER_NODES = 400_000
+EXPLORER_STEPS = 10_000
 
 
 def check_limit(what: str, amount: float, limit: int, remedy: str) -> None:

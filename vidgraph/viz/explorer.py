@@ -13,9 +13,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from vidgraph.features.hierarchy import COST_FLOOR
 from vidgraph.features.standard import centroids, contact
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import Footage
+from vidgraph.methods.explaining import Merges, explain_merges
 from vidgraph.results.overlay import TINT, absorptions, color_ids, color_index, color_ranks, palette
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.segmenters.terms import main_distance
@@ -24,12 +26,27 @@ from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike, check_output, write_text
 from vidgraph.support.parallel import spread
 from vidgraph.video.encoding import playback_rate
-from vidgraph.video.masks import VOID
 from vidgraph.viz.commands import mask_command
+from vidgraph.viz.work import LARGEST_ID
 
 LEVELS = (5, 10, 20, 50, 100, 200)  # The counts offered by a method whose levels do not nest.
-LARGEST_ID = VOID - 1  # of an object: in a mask, `propagate` may take 255 for DAVIS's void.
-_SCRIPTS = ("data", "graph", "state", "drawing", "answers", "compare")
+_SCRIPTS = ("data", "graph", "state", "drawing", "answers", "why", "compare")
+_MEANINGS = {
+    "boundary": "The contour's strength along a border, from 0 to 1",
+    "motion_boundary": "How sharply the motion changes across a border",
+    "length": "A border's length, in pixels",
+    "overlap": "The pixels that the flow carries from one frame's node to the next's",
+    "visible": "The share of those on which forward and backward flow agree",
+    "color": "The gap between mean colours, in Lab",
+    "distance": "A fixed blend of contour, colour and motion, which the paths follow",
+    "affinity": "The distance, turned into a likeness from 0 to 1",
+}
+_ROLES = {
+    "distance": "High is different.",
+    "affinity": "High is alike.",
+    "signed": "Positive is alike.",
+    "other": "High is neither alike nor different.",
+}
 
 
 def check_explorable(n_nodes: int) -> None:
@@ -64,19 +81,50 @@ def _level(result: Segmentation) -> dict[str, Any]:
     return level | {"ids": _packed(ids, "i4"), "colors": _packed(color_index(colors[first]), "u1")}
 
 
+def _explained(result: Segmentation) -> list[dict[str, Any]]:
+    """Return what `explain_merge` says of every merge, or nothing if it refuses the result."""
+
+    def columns(named: Mapping[str, np.ndarray]) -> list[dict[str, Any]]:
+        return [{"name": name, "values": _packed(values, "f4")} for name, values in named.items()]
+
+    def level(merges: Merges) -> dict[str, Any]:
+        numbers: dict[str, int] = {}
+        sentence = [numbers.setdefault(text, len(numbers)) for text in merges.sentences()]
+        return {
+            "sentences": list(numbers),
+            "sentence": _packed(np.array(sentence), "i4"),
+            "cost": _packed(merges.cost, "f4"),
+            "factors": columns(merges.factors),
+            "typical": list(merges.typical.values()),
+            # Rounded as they are shown, they take a fraction of the room.
+            "chance": _packed(merges.chance.round(3), "f4"),
+            "usual": _packed(merges.usual_chance.round(3), "f4"),
+            "effects": columns({cue: odds.round(1) for cue, odds in merges.effects.items()}),
+        }
+
+    try:
+        return list(map(level, explain_merges(result)))
+    except InputError:
+        return []
+
+
 def _method(name: str, result: Segmentation) -> dict[str, Any]:
     """Describe every level of a result, with its colours, so that the page only looks them up."""
     method = {"name": name, "own": result.n_segments}
     if result.tree is not None and result.background is None:
         return method | {
+            "explained": _explained(result),
+            "named": levels if isinstance(levels := result.details.get("levels"), dict) else {},
             "absorptions": _packed(absorptions(result), "i4"),
             "heights": _packed(result.tree.heights, "f4"),
             "inRounds": "level_counts" in result.details,  # GBH's heights number its rounds.
             "colors": _packed(color_index(color_ranks(result)), "u1"),
         }
     others = [result.cut(n) for n in LEVELS if result.can_cut and n != result.n_segments]
-    levels = {level.n_segments: level for level in [*others, result] if level.graph is result.graph}
-    return method | {"levels": [_level(levels[count]) for count in sorted(levels)]}
+    by_count = {
+        level.n_segments: level for level in [*others, result] if level.graph is result.graph
+    }
+    return method | {"levels": [_level(by_count[count]) for count in sorted(by_count)]}
 
 
 def _node_columns(graph: VideoGraph) -> list[dict[str, Any]]:
@@ -97,6 +145,7 @@ def _edge_columns(graph: VideoGraph) -> list[dict[str, Any]]:
             values = np.full(graph.n_edges, np.nan)
             values[graph.base.mask(attribute.kind)] = attribute.values
             column = {"name": name, "kind": attribute.kind, "values": _packed(values, "f4")}
+            column["meaning"] = f"{_MEANINGS.get(name, 'Your own')}. {_ROLES[attribute.role]}"
             columns.append(column | {"median": _packed(np.nanmedian(values)[None], "f4")})
     return columns
 
@@ -111,6 +160,7 @@ def footage_data(footage: Footage) -> dict[str, Any]:
         "frameNumbers": footage.frame_numbers.tolist(),
         "palette": palette().tolist(),
         "tint": TINT,
+        "costFloor": COST_FLOOR,
         "largestId": LARGEST_ID,
     }
 

@@ -1,15 +1,18 @@
 // The words and the tables. Names come from users, so everything is set as text, never as HTML.
 
-function fillTable(id, caption, headings, rows) {
-  const table = element(id);
+// A row is a name and its cells, or a note on the row above, as one text.
+function fillTable(table, caption, headings, rows) {
   table.replaceChildren();
-  if (!headings.length) return;
+  if (!headings.length) return table;
   if (caption) table.createCaption().textContent = caption;
   table.insertRow().append(make("td"), ...headings.map((textContent) => make("th", { scope: "col", textContent })));
-  for (const [name, ...cells] of rows) {
-    const row = table.insertRow();
-    row.append(make("th", { scope: "row", textContent: name }), ...cells.map((textContent) => make("td", { textContent })));
+  for (const row of rows) {
+    const cells = typeof row === "string"
+      ? [make("td", { textContent: row, colSpan: headings.length + 1, className: "note" })]
+      : row.map((textContent, i) => (i ? make("td", { textContent }) : make("th", { scope: "row", textContent })));
+    table.insertRow().append(...cells);
   }
+  return table;
 }
 
 function showValues() {
@@ -19,7 +22,7 @@ function showValues() {
   const columns = [...chosen, ["pointer", pointedNode()]].filter(([, node]) => node !== NONE);
   const row = (name, cell) => [name, ...columns.map(([, node]) => cell(node))];
   const fields = Object.entries((comparing && state.fromA) || {});
-  fillTable("values", "", columns.map(([name]) => name), [
+  fillTable(element("values"), "", columns.map(([name]) => name), [
     row("node", String),
     ...fields.map(([name, { distances }]) => row(`${name} distance`, (node) => format(distances[node]))),
     ...data.nodeValues.map(({ name, values }) => row(name, (node) => format(values[node]))),
@@ -31,8 +34,10 @@ function replaceIfChanged(id, children) {
   if (element(id).textContent !== children.map(({ textContent }) => textContent).join("")) element(id).replaceChildren(...children);
 }
 
+const paragraph = ([textContent, color]) => make("p", { textContent, className: "said", style: color ? `--mark: ${color}` : "" });
+
 function showAnswers() {
-  replaceIfChanged("answers", tool().sentences().map(([textContent, color]) => make("p", { textContent, style: color ? `--mark: ${color}` : "" })));
+  replaceIfChanged("answers", tool().sentences().map(paragraph));
   const [caption, command] = tool().command?.() ?? ["", ""];
   element("running").hidden = !command;
   element("command-text").textContent = caption;

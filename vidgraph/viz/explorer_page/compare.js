@@ -23,7 +23,9 @@ function meeting({ method, level }) {
   const { a, b } = state;
   if (method.levels) return { edges: level.segments[a] === level.segments[b] ? [] : border(level.segments, a, b) };
   const merge = joiningMerge(method, a, b);
-  return { merge, edges: merge === NONE ? [] : border(treeLevel(method, frameOf.length - merge).segments, a, b) };
+  if (merge === NONE) return { merge, edges: [] };
+  const before = treeLevel(method, frameOf.length - merge);
+  return { merge, before, edges: border(before.segments, a, b) };
 }
 
 const chosenEnds = () => [["A", state.a], ["B", state.b]].filter(([, node]) => node !== NONE);
@@ -97,9 +99,12 @@ function joinSentence({ method, level, meeting }) {
     return `${now} Its levels do not nest, so no one merge joins them. They are together ${where}.`;
   }
   if (meeting.merge === NONE) return `${now} No merge ever joins them.`;
-  const height = format(method.heights[meeting.merge]);
-  const how = method.inRounds ? `in round ${height}` : `by a merge of cost ${height}`;
-  return `${now} They join at ${counted(frameOf.length - meeting.merge - 1, "segment")}, ${how}.`;
+  const joined = `${now} They join at ${counted(frameOf.length - meeting.merge - 1, "segment")}`;
+  if (method.explained.length) {
+    const [merges, row] = explanationOf(method, meeting.merge);
+    return `${joined}. ${merges.sentences[merges.sentence[row]]}`;
+  }
+  return `${joined}, ${method.inRounds ? "in round" : "by a merge of height"} ${format(method.heights[meeting.merge])}.`;
 }
 
 function pathSentence(name, meaning, measure) {
@@ -113,11 +118,14 @@ function pathSentence(name, meaning, measure) {
 function comparisonSentences() {
   if (state.a === NONE) return [["Choose a superpixel, A, to follow its segment through the clip."]];
   if (state.b === NONE) return [["Choose another superpixel, B, in any frame, to follow its segment too, and to see what joins the two."]];
-  const joins = shownPanels().map((panel) => [joinSentence(panel), panel.meeting.edges.length && MARKS.meeting]);
+  return shownPanels().map((panel) => [joinSentence(panel), panel.meeting.edges.length && MARKS.meeting]);
+}
+
+function pathSentences() {
+  if (state.b === NONE) return [];
   const again = ["A further choice moves B. Choose A or B again to let it go."];
-  if (!state.paths) return [...joins, ["No path links A and B: a scene cut or left-out pixels lie between them."], again];
+  if (!state.paths) return [["No path links A and B: a scene cut or left-out pixels lie between them."], again];
   return [
-    ...joins,
     pathSentence("geodesic", "whose distances have the least sum", ""),
     pathSentence("minimax", "whose highest distance is lowest", ", at ×"),
     again,
@@ -125,7 +133,7 @@ function comparisonSentences() {
 }
 
 function showCues() {
-  if (!state.paths) return fillTable("cues", "", [], []);
+  if (!state.paths) return fillTable(element("cues"), "", [], []);
   const panels = shownPanels();
   const heading = ({ method }, i) => (panels.length > 1 ? `view ${i + 1} ` : "") + (method.levels ? "border" : "merge");
   const columns = [
@@ -134,10 +142,10 @@ function showCues() {
     ["× edge", [state.paths.pass]],
   ].filter(([, some]) => some.length);
   fillTable(
-    "cues",
-    "Mean cues where the two sides meet, and the median of all edges",
+    element("cues"),
+    "The graph's own cues, as means where the two sides meet, and the median of all edges",
     [...columns.map(([name]) => name), "median"],
-    data.edgeValues.map(({ name, values, median }) => [name, ...columns.map(([, some]) => format(meanOver(some, values))), format(median[0])]),
+    data.edgeValues.flatMap(({ name, values, median, meaning }) => [[name, ...columns.map(([, some]) => format(meanOver(some, values))), format(median[0])], meaning]),
   );
 }
 
@@ -150,6 +158,8 @@ TOOLS.compare = {
   refresh() {
     for (const panel of shownPanels()) panel.meeting = state.b === NONE ? null : meeting(panel);
     state.areas = chosenEnds().map(([, node]) => areasOf(state.panels[0].level, node));
+    element("why").replaceChildren(...shownPanels().filter(({ meeting }) => meeting?.before).flatMap(whyParts));
+    element("paths").replaceChildren(...pathSentences().map(paragraph));
     showCues();
   },
   sample: sampleLevels,

@@ -19,8 +19,11 @@ function changeLevel(panel, ...choice) {
   Object.assign(part(".level"), { max: stops.length - 1, value: stops.findIndex((count) => count >= level.count), disabled: stops.length < 2 });
   part(".level").setAttribute("aria-valuetext", text);
   part("datalist").replaceChildren(new Option("", stops.indexOf(method.own)));
-  part(".own").textContent = level.count === method.own ? "At its own level" : `Own level: ${format(method.own)}`;
-  part(".own").setAttribute("aria-pressed", level.count === method.own);
+  const named = Object.entries(method.named ?? {}).sort(([, a], [, b]) => a - b);
+  if (!named.some(([, count]) => count === method.own)) named.unshift(["own level", method.own]);
+  const buttons = named.map(([name, count]) => make("button", { textContent: `${name}: ${format(count)}`, value: count }));
+  if (part(".named").textContent !== buttons.map(({ textContent }) => textContent).join("")) part(".named").replaceChildren(...buttons);
+  for (const button of part(".named").children) button.setAttribute("aria-pressed", Number(button.value) === level.count);
 }
 
 function showFrame() {
@@ -167,7 +170,7 @@ function addPanel(number) {
   part(".method").onchange = ({ target }) => change(data.methods[target.value], panel.wanted);
   part(".level").oninput = ({ target }) => change(panel.method, stopsOf(panel.method)[target.value]);
   part(".count").onchange = ({ target }) => change(panel.method, target.value ? Math.max(1, Math.round(target.value)) : panel.wanted);
-  part(".own").onclick = () => change(panel.method, panel.method.own);
+  part(".named").onclick = ({ target }) => target.value && change(panel.method, Number(target.value));
 
   followPointer(panel);
   view.onfocus = () => void (!state.cursor && view.matches(":focus-visible") && setCursor([WIDTH / 2, HEIGHT / 2]));
