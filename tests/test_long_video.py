@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from skimage import data as photos
 
 import vidgraph as vg
-from vidgraph.algorithms.regions import Regions, table
 from vidgraph.pipeline import jobs
-from vidgraph.streaming import duration, hierarchy, long_video
+from vidgraph.streaming import hierarchy, long_video
 from vidgraph.streaming.windows import read_windows, window_spans
 
 
@@ -69,7 +68,7 @@ def test_a_table_too_large_for_memory_is_merged_in_parts(tmp_path, walk, monkeyp
     sizes, real = [], vg.Agglomerative.hierarchy
 
     def watched(self, regions, *rest):
-        sizes.append(len(regions) if "first_frame" in regions.nodes.dtype.names else 0)
+        sizes.append(len(regions) if regions.nodes["n_nodes"].max() > 1 else 0)
         return real(self, regions, *rest)
 
     monkeypatch.setattr(vg.Agglomerative, "hierarchy", watched)
@@ -80,17 +79,6 @@ def test_a_table_too_large_for_memory_is_merged_in_parts(tmp_path, walk, monkeyp
     for count in (1, 20, 150, 400, 700):
         assert result.cut(count).n_segments == result.cut(count).n_pieces == count
     assert vg.evaluate(result.cut(20).volume(), walk[1][:42])["acc"] > 70
-
-
-def test_lasting_regions_stop_growing_dearer_and_join_their_successors():
-    # A wall for 400 frames; the same place for 400 more; and the place beside it, at once.
-    first, last, x = np.array([[0, 400, 0], [399, 799, 399], [5, 5, 15]])
-    volume = np.full(3, 400 * 100)
-    summary = table(first_frame=first, last_frame=last, volume=volume, y=volume, x=x * volume)
-    nodes = duration.with_durations(table(size=volume), summary)
-    regions = Regions(np.array([[0, 1], [0, 2]]), nodes, table(weight=[1, 1]))
-    scores = duration.lasting(lambda own: own.edges["weight"], size_power=1)(regions)
-    assert scores.tolist() == pytest.approx([0.25, 0.5])
 
 
 def test_windows_decode_each_frame_once_and_count_them(frames, monkeypatch, capsys):

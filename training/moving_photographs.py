@@ -33,6 +33,15 @@ class Scene:
         return np.float32(ids == rng.choice(choices, p=odds / odds.sum()))
 
 
+def plain(rng, image):
+    """Return a nearly even surface, as of a wall, a road or a drawing, with traces of `image`."""
+    traces = cv2.GaussianBlur(np.float32(image), (0, 0), 12) - image.mean(axis=(0, 1))
+    grain = cv2.GaussianBlur(rng.normal(0, 1, image.shape[:2]), (0, 0), rng.uniform(0.5, 2))
+    color = rng.uniform(30, 220) + rng.normal(0, rng.choice([5, 50]), 3)
+    surface = color + rng.uniform(0, 0.3) * traces + rng.choice([0, 8, 25]) * grain[..., None]
+    return np.uint8(surface.clip(0, 255))
+
+
 def poses(rng, n_frames, pivot, target, speed):
     """Return (T, 2, 3) smooth affine maps that put `pivot` near `target` halfway through."""
     t = np.arange(n_frames)[:, None] - (n_frames - 1) / 2
@@ -63,18 +72,24 @@ def make_layers(rng, scene, others, n_frames, size):
     are other things, and regions of `others` cross in front.
     """
     centre, middle = np.divide(scene.image.shape[1::-1], 2), np.divide(size[::-1], 2)
-    camera = poses(rng, n_frames, centre, middle, rng.choice([0.02, 0.02, 0.5, 1.5, 3.0]))
+    pan = rng.choice([0.02, 0.02, 0.5, 1.5, 3.0])
+    camera = poses(rng, n_frames, centre, middle, pan * min(16 / n_frames, 1))
     backdrop, in_front = Scene(scene.image.copy(), scene.truths.copy()), []
-    for number in range(rng.integers(0, 6)):
+    if bare := rng.random() < 0.1:
+        backdrop = Scene(plain(rng, scene.image), np.ones_like(scene.truths))
+    for number in range(rng.integers(0, 6) + bare):
         kind = rng.choice(["in place", "copy", "visitor"], p=[0.5, 0.25, 0.25])
+        kind = "visitor" if bare else kind
         source = backdrop if kind == "in place" else scene
         if kind == "visitor":
             source = rng.choice(others).scaled(rng.uniform(0.25, 0.6))
+            if rng.random() < 0.3:
+                source = Scene(plain(rng, source.image), source.truths)
         if (mask := source.pick_region(rng)) is None:
             continue
         pivot = np.argwhere(mask).mean(axis=0)[::-1]
         if kind == "in place":
-            own = poses(rng, n_frames, pivot, pivot, rng.choice([0.3, 0.8, 1.5]))
+            own = poses(rng, n_frames, pivot, pivot, rng.choice([0.3, 0.8, 1.5]) * min(12 / n_frames, 1))
             path = camera[:, :, :2] @ own
             path[:, :, 2] += camera[:, :, 2]
             source, hole = scene, cv2.dilate(np.uint8(mask), None)
@@ -110,5 +125,8 @@ def make_clip(rng, scene, others, n_frames):
             seen, covered = np.nonzero(alpha), np.nonzero(alpha > 0.5)
             frame[seen] += alpha[seen][:, None] * (colors[seen] - frame[seen])
             truth[t][covered] = np.atleast_3d(ids)[covered]
+    # The exposure drifts, as a camera's does when something bright goes by.
+    drift = np.sin(np.arange(n_frames) * rng.uniform(0.03, 0.15)) * rng.choice([0, 0, 0.1, 0.4])
+    frames *= np.float32(np.exp(drift * rng.choice([-1, 1])))[:, None, None, None]
     frames += rng.standard_normal(frames.shape, np.float32) * rng.uniform(0.5, 3)
     return frames.clip(0, 255).astype(np.uint8), np.moveaxis(truth, 3, 0)
