@@ -10,11 +10,11 @@ from onnx import helper, numpy_helper
 CHECKPOINT_EVERY = 250  # steps
 
 
-def fit_network(net, loss_at, steps, rates, checkpoint):
+def fit_network(net, loss_at, steps, rates, checkpoint, rng=None):
     """Minimise `loss_at(step)` by AdamW, and carry on from `checkpoint` if it exists.
 
-    `rates` are the peak learning rates of the pretrained encoder and of the rest. A step's batch
-    should follow from its number alone, so that a resumed run ends as an unbroken one does.
+    `rates` are the peak learning rates of the pretrained encoder and of the rest. A resumed run ends
+    as an unbroken one does, if each batch follows from its step's number or is drawn from `rng`.
     """
     net = net.to(memory_format=torch.channels_last).train()
     encoder = [p for name, p in net.named_parameters() if name.startswith(("stem", "blocks"))]
@@ -23,10 +23,13 @@ def fit_network(net, loss_at, steps, rates, checkpoint):
         [{"params": encoder}, {"params": decoder}], weight_decay=0.03, fused=True
     )
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, list(rates), steps, pct_start=0.04)
-    state = net, optimiser, schedule
+    parts = net, optimiser, schedule
     if checkpoint.exists():
-        for part, saved in zip(state, torch.load(checkpoint), strict=True):
-            part.load_state_dict(saved)
+        saved = torch.load(checkpoint)
+        for part, state in zip(parts, saved, strict=False):
+            part.load_state_dict(state)
+        if rng:
+            rng.bit_generator.state = saved[-1]
     start, losses = time.process_time(), []
     for step in range(schedule.last_epoch + 1, steps + 1):
         loss = loss_at(step)
@@ -38,7 +41,8 @@ def fit_network(net, loss_at, steps, rates, checkpoint):
         if step % CHECKPOINT_EVERY == 0 or step == steps:
             recent, seconds = np.mean(losses[-CHECKPOINT_EVERY:]), time.process_time() - start
             print(f"step {step} of {steps}  loss {recent:.4f}  {seconds:.0f} s", flush=True)
-            torch.save([part.state_dict() for part in state], checkpoint.with_suffix(".part"))
+            saved = [*(part.state_dict() for part in parts), rng and rng.bit_generator.state]
+            torch.save(saved, checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
     return net.eval()
 

@@ -18,7 +18,9 @@ class Scene:
 
     def scaled(self, factor):
         image = cv2.resize(self.image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-        ids = cv2.resize(np.float32(self.truths), image.shape[1::-1], None, 0, 0, cv2.INTER_NEAREST_EXACT)
+        ids = cv2.resize(
+            np.float32(self.truths), image.shape[1::-1], None, 0, 0, cv2.INTER_NEAREST_EXACT
+        )
         return Scene(image, np.atleast_3d(ids))
 
     def pick_region(self, rng):
@@ -89,7 +91,9 @@ def make_layers(rng, scene, others, n_frames, size):
             continue
         pivot = np.argwhere(mask).mean(axis=0)[::-1]
         if kind == "in place":
-            own = poses(rng, n_frames, pivot, pivot, rng.choice([0.3, 0.8, 1.5]) * min(12 / n_frames, 1))
+            own = poses(
+                rng, n_frames, pivot, pivot, rng.choice([0.3, 0.8, 1.5]) * min(12 / n_frames, 1)
+            )
             path = camera[:, :, :2] @ own
             path[:, :, 2] += camera[:, :, 2]
             source, hole = scene, cv2.dilate(np.uint8(mask), None)
@@ -116,7 +120,9 @@ def make_clip(rng, scene, others, n_frames):
     for layer, mask, path, bend in make_layers(rng, scene, others, n_frames, size):
         for t, frame in enumerate(frames):
             source = cv2.transform(grid + bend(t), cv2.invertAffineTransform(path[t]))
-            colors = cv2.remap(layer.image, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+            colors = cv2.remap(
+                layer.image, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+            )
             ids = cv2.remap(layer.truths, source, None, cv2.INTER_NEAREST, None, cv2.BORDER_REFLECT)
             if mask is None:
                 frame[:], truth[t] = colors, np.atleast_3d(ids)

@@ -1,10 +1,13 @@
 """The contour network: a pretrained MobileNetV3 encoder under a small U-shaped decoder."""
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional as F
+
+from vidgraph.cues.network import PIXEL_DEVIATION, PIXEL_MEAN
 
 BACKBONE = "timm/mobilenetv3_small_100.lamb_in1k"
 EMBEDDING_SIZE = 12
@@ -20,6 +23,12 @@ BLOCKS = [
     ("3.0", (40, 120, 48), 5, 1, nn.Hardswish),
     ("3.1", (48, 144, 48), 5, 1, nn.Hardswish),
 ]
+
+
+def to_tensor(images):
+    """Turn (N, H, W, 3) values on 0..255 into the networks' input."""
+    values = torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2).float()
+    return (values - PIXEL_MEAN) / PIXEL_DEVIATION
 
 
 def conv(n_in, n_out, kernel=3, stride=1, groups=1, activation=nn.ReLU):

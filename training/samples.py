@@ -3,17 +3,12 @@
 import cv2
 import numpy as np
 import torch
-from network import EMBEDDING_SIZE
+from network import EMBEDDING_SIZE, to_tensor
 from scipy.io import loadmat
+from teacher import patch_features, principal_axes
 
-TEACHER = "facebook/dinov2-small"
 SCALES = (0.42, 0.5, 0.6, 0.72, 0.85, 1.0, 1.0, 1.2)
 CROP = 128
-
-
-def to_tensor(images):
-    """Turn (N, H, W, 3) values on 0..255 into the network's input."""
-    return (torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2).float() - 114.0) / 58.0
 
 
 def consensus(segmentations, size):
@@ -26,29 +21,16 @@ def consensus(segmentations, size):
     return total / len(segmentations)
 
 
-@torch.no_grad()
 def teacher_embeddings(images):
     """Return the leading principal components of the teacher's patch features, per image."""
-    from transformers import AutoModel
-
-    teacher = AutoModel.from_pretrained(TEACHER).eval()
-    grids = []
-    for image in images:
-        rows, columns = (round(side / 18) for side in image.shape[:2])
-        resized = cv2.resize(image, (columns * 14, rows * 14), interpolation=cv2.INTER_AREA)
-        tokens = teacher(to_tensor([resized])).last_hidden_state[0, 1:]
-        grids.append(tokens.reshape(rows, columns, -1).numpy())
-    # Directions that vary within an image separate its regions; the others name the scene.
-    centred = np.concatenate([(g - g.mean((0, 1))).reshape(-1, g.shape[2]) for g in grids])
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, -EMBEDDING_SIZE:]
-    axes /= (centred @ axes).std()
-    mean = np.mean([g.mean((0, 1)) for g in grids], axis=0)
-    return [(g - mean) @ axes for g in grids]
+    grids = list(patch_features(images))
+    mean, axes = principal_axes(grids, EMBEDDING_SIZE)
+    return [(grid - mean) @ axes for grid in grids]
 
 
-def load(root):
+def load(root, share=1.0):
     """Return (image, contour target, embedding target) for each training image and scale."""
-    paths = sorted((root / "images" / "train").glob("*.jpg"))
+    paths = sorted((root / "images" / "train").glob("*.jpg"))[:: round(1 / share)]
     images = [cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB) for path in paths]
     samples = []
     for path, image, grid in zip(paths, images, teacher_embeddings(images), strict=True):

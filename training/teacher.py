@@ -3,20 +3,21 @@
 import cv2
 import numpy as np
 import torch
-from samples import to_tensor
+from network import to_tensor
 
 TEACHER = "facebook/dinov2-small"
 PATCH = 14  # pixels
+PIXELS_PER_PATCH = 18  # Images are shrunk a little, so that a patch covers so many a side.
 
 
 @torch.no_grad()
-def patch_features(images, pixels_per_patch, dtype=torch.float32):
-    """Yield each image's (rows, columns, 384) features; a patch covers `pixels_per_patch` a side."""
+def patch_features(images, dtype=torch.float32):
+    """Yield each image's (rows, columns, 384) features."""
     from transformers import AutoModel
 
     teacher = AutoModel.from_pretrained(TEACHER).eval().to(dtype)
     for image in images:
-        rows, columns = (round(side / pixels_per_patch) for side in image.shape[:2])
+        rows, columns = (round(side / PIXELS_PER_PATCH) for side in image.shape[:2])
         resized = cv2.resize(image, (columns * PATCH, rows * PATCH), interpolation=cv2.INTER_AREA)
         tokens = teacher(to_tensor([resized]).to(dtype)).last_hidden_state[0, 1:]
         yield tokens.reshape(rows, columns, -1).float().numpy()

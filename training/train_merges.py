@@ -1,18 +1,18 @@
 """Fit the two merge scores, by the same call that users have."""
 
-import itertools
 
 import cv2
 import numpy as np
 from moving_photographs import Scene, make_clip
-from photographs import photograph_names, read_object, read_photograph, read_regions
+from photographs import read_object, read_photograph, read_regions
+from prepare import LABELLED_EVERY
 
 import vidgraph as vg
 from vidgraph.support.parallel import stream
 
 OTHER = -1  # See `fit_merge_score`.
 FIRST_OBJECT = 256  # Above the ids of the model-labelled regions.
-LABELLED_EVERY = 7  # frames of a DAVIS clip
+
 N_ANNOTATORS, N_VISITORS = 3, 200
 
 

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 import torch
 from fitting import export, fit_network
+from network import to_tensor
 from photographs import photograph_names, read_object, read_photograph, teaches_objects
-from samples import degrade, to_tensor
+from samples import degrade
 from semantic_network import N_TAUGHT, STRIDE, Deployed, SemanticNet
 from teacher import patch_features, principal_axes
 from torch.nn import functional as F
@@ -16,7 +17,6 @@ from torch.nn import functional as F
 STEPS, BATCH = 4000, 16
 CROPS = ((160, 192), (160, 224), (192, 192), (128, 224))
 SCALES = (0.4, 0.95)  # Things in video are mostly smaller than in photographs.
-PIXELS_PER_PATCH = 18
 N_FOR_AXES = 400  # photographs
 
 
@@ -24,7 +24,7 @@ def taught_features(images, cache):
     """Return the teacher's leading components for each image, which `cache` keeps."""
     if not cache.exists():
         order = np.random.default_rng(0).permutation(len(images))
-        grids = patch_features((images[i] for i in order), PIXELS_PER_PATCH, torch.bfloat16)
+        grids = patch_features((images[i] for i in order), torch.bfloat16)
         first = list(itertools.islice(grids, N_FOR_AXES))
         mean, axes = principal_axes(first, N_TAUGHT)
         reduced = [np.float16((grid - mean) @ axes) for grid in itertools.chain(first, grids)]
