@@ -87,10 +87,8 @@ def test_no_method_crosses_a_wall_of_dropped_edges(small, method):
     assert not set(labels[side]) & set(labels[~side])
 
 
-@pytest.mark.parametrize(
-    "method", [m for m in METHODS if m != "multicut"], ids=lambda m: str(m)[:13]
-)
-def test_added_edges_join_look_alikes(method):
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: str(method)[:13])
+def test_added_edges_join_look_alikes_except_in_a_lifted_multicut(method):
     frames = np.random.default_rng(0).integers(90, 100, (3, 48, 96, 3), np.uint8)
     frames[:, 12:36, 6:30, 0] = frames[:, 12:36, 66:90, 0] = 250
     graph = vg.build_graph(frames, 40)
@@ -98,7 +96,10 @@ def test_added_edges_join_look_alikes(method):
     alike = graph.with_edges(vg.nearest_edges(graph, "lab", 8))
     before, after = (vg.segment(g, method, n_segments=2).labels for g in (graph, alike))
     assert before[a] != before[b]
-    assert after[a] == after[b] != after[0]
+    if method == "multicut":  # Its segments stay connected without the added edges.
+        assert vg.Segmentation(graph, after).n_pieces == 2
+    else:
+        assert after[a] == after[b] != after[0]
 
 
 def test_tables_describe_the_painted_pixels(derived, frames):
@@ -217,6 +218,16 @@ def test_a_region_graph_keeps_the_edge_attributes(small):
         assert {name: coarse.edge_values(name)[row] for name in expected} == pytest.approx(expected)
     assert coarse.node_values("lab_histogram").sum(axis=2) == pytest.approx(1, abs=1e-5)
     assert "jaccard" in coarse.edge_sets["tracks"].attributes
+
+
+def test_a_region_graph_keeps_the_learned_score(small):
+    singles = vg.Segmentation(small, np.arange(small.n_nodes)).region_graph()
+    ours, theirs = (
+        dict(zip(map(frozenset, g.edges.tolist()), vg.border_chance(g), strict=True))
+        for g in (singles, small)
+    )
+    assert ours == pytest.approx(theirs, abs=1e-5)
+    assert vg.segment(regions(small)).details["score"] == "learned"
 
 
 def test_added_edges_have_the_attributes_of_their_nodes_and_no_border(small):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from helpers import as_networkx, same_partition, weighted_graphs
 from hypothesis import given
+from hypothesis import strategies as st
 
 import vidgraph as vg
 from vidgraph.algorithms.multicut import contract, multicut
@@ -112,3 +113,87 @@ def test_a_lifted_multicut_is_connected_and_nearly_always_the_best():
         differs += best > energy(ranked[0], edges, weights) + 1e-9
     assert differs > 30
     assert exact >= 93
+
+
+def test_added_edges_repel_and_attract_but_do_not_connect():
+    chain = vg.VideoGraph.from_edges([(0, 1), (1, 2), (2, 3)])
+    for local, far, expected in (
+        ([3, 1, 3], -2, [1, 1, 2, 2]),
+        ([3, -1, 3], 2, [1, 1, 1, 1]),
+        ([3, -3, 3], 2, [1, 1, 2, 2]),
+        ([-3, -3, -3], 5, [1, 2, 3, 4]),
+    ):
+        chain.set_edge_values("vote", local, role="signed")
+        result = vg.segment(chain.with_edges([(0, 3)], vote=[far]), "multicut")
+        assert result.labels.tolist() == expected
+
+
+def test_the_problem_is_well_finer_than_the_answer(graph):
+    for options in ({}, {"threshold": 0.02}, {"n_segments": 25}, {"n_segments": 150}):
+        result = vg.segment(graph, "multicut", **options)
+        assert result.details["region"].max() + 1 >= min(2 * result.n_segments, graph.n_nodes)
+        default = vg.segment(graph, n_segments=result.n_segments)
+        assert not same_partition(result.labels, default.labels)
+
+
+def test_each_shot_gets_about_the_segments_that_it_gets_alone(frames):
+    shots = [frames[:3], 255 - frames[:3, ::-1]]
+    alone = sum(vg.segment(shot, "multicut", n_superpixels=120).n_segments for shot in shots)
+    graph = vg.build_graph(np.concatenate(shots * 4), 120)
+    assert graph.pixels.linked.sum() == 16
+    assert vg.segment(graph, "multicut").n_segments == pytest.approx(4 * alone, rel=0.3)
+
+
+def test_it_takes_a_score(graph):
+    def by_color(pairs):
+        return (pairs["lightness_gap"] + pairs["chroma_gap"] > 4).astype(float)
+
+    assert vg.segment(graph, "multicut", score=lambda pairs: 0 * pairs["boundary"]).n_segments == 1
+    assert 1 < vg.segment(graph, "multicut", score=by_color).n_segments < 100
+
+
+@given(weighted_graphs(), st.sampled_from(["agglomerative", "multicut"]), st.data())
+def test_constraints_hold_or_contradict(case, method, data):
+    n, edges, weights = case
+    pairs = st.lists(st.tuples(*[st.integers(0, n - 1)] * 2), max_size=3)
+    together, apart = data.draw(pairs), data.draw(pairs)
+    graph, joined = vg.VideoGraph.from_edges(edges, n_nodes=n, distance=weights), nx.empty_graph(n)
+    joined.add_edges_from(together)
+    if any(nx.has_path(joined, *pair) for pair in apart):
+        with pytest.raises(vg.InputError, match="contradictory"):
+            vg.segment(graph, method, together=together, apart=apart)
+        return
+    result = vg.segment(graph, method, together=together, apart=apart)
+    counts = range(1, nx.number_connected_components(joined) + 1)
+    for level in (result, *map(result.cut, counts)):
+        assert all(level.labels[a] == level.labels[b] for a, b in together)
+        assert all(level.labels[a] != level.labels[b] for a, b in apart)
+
+
+@pytest.mark.parametrize("count", [None, 5, 60])
+def test_constraints_hold_on_a_built_graph(graph, count, tmp_path):
+    together = [(0, graph.n_nodes - 1), (60, 500)]
+    apart = [*graph.edges[graph.edge_values("distance").argsort()[:3]].tolist(), (0, 60)]
+    result = vg.segment(graph, "multicut", n_segments=count, together=together, apart=apart)
+    assert count in (None, result.n_segments)
+    assert all(result.labels[a] == result.labels[b] for a, b in together)
+    assert all(result.labels[a] != result.labels[b] for a, b in apart)
+    result.save(tmp_path / "r.h5")
+    assert np.array_equal(vg.load_result(tmp_path / "r.h5").cut(2).labels, result.cut(2).labels)
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "reason"),
+    [
+        ("leiden", {"together": [(0, 1)]}, "leiden cannot keep together="),
+        (vg.GBH(), {"apart": [(0, 1)]}, "GBH cannot keep apart="),
+        ("multicut", {"together": (0, 1)}, "pairs of node numbers"),
+        ("multicut", {"apart": [(0, 1.5)]}, "pairs of node numbers"),
+        ("multicut", {"apart": [(0, -1)]}, "nodes are 0 to 2"),
+        ("multicut", {"together": [(0, 1)], "n_segments": 3}, "at most 2"),
+        ("multicut", {"apart": [(0, 1), (1, 2), (0, 2)], "n_segments": 2}, "ends at 3"),
+    ],
+)
+def test_bad_constraints_are_refused(method, options, reason):
+    with pytest.raises(vg.InputError, match=reason):
+        vg.segment(vg.VideoGraph.from_edges([(0, 1), (1, 2)], distance=[1, 2]), method, **options)

@@ -1,6 +1,6 @@
 """A graph's topology and attributes, as plain arrays."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -150,9 +150,7 @@ class Structure:
         check_choice("node attribute", name, self._nodes)
         return self._nodes[name]
 
-    def set_node_values(
-        self, name: str, values: ArrayLike | Mapping, *, fill: float | None = None
-    ) -> None:
+    def set_node_values(self, name: str, values: Any, *, fill: float | None = None) -> None:
         """Add or replace a node attribute, with one row of numbers per node.
 
         Parameters
@@ -225,7 +223,7 @@ class Structure:
     def set_edge_values(
         self,
         name: str,
-        values: ArrayLike | Mapping,
+        values: Any,
         *,
         role: str | None = None,
         kind: str | None = None,
@@ -253,7 +251,7 @@ class Structure:
         """
         if keyed.is_keyed(values):
             values = keyed.edge_rows(name, values, self.edges_of(kind))
-        self.base.set(name, values, role, kind)  # type: ignore[arg-type]
+        self.base.set(name, values, role, kind)
 
     def edges_with(self, attribute: str | None, edge_set: str | None = None) -> EdgeSet:
         """Return the named `edge_set`, or else the edges that hold `attribute`, the base first.
