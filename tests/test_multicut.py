@@ -145,11 +145,12 @@ def test_each_shot_gets_about_the_segments_that_it_gets_alone(frames):
 
 
 def test_it_takes_a_score(graph):
-    def by_color(pairs):
-        return (pairs["lightness_gap"] + pairs["chroma_gap"] > 4).astype(float)
+    def by_space(pairs):
+        return pairs["in_space"]
 
     assert vg.segment(graph, "multicut", score=lambda pairs: 0 * pairs["boundary"]).n_segments == 1
-    assert 1 < vg.segment(graph, "multicut", score=by_color).n_segments < 100
+    labels = vg.segment(graph, "multicut", score=by_space).labels
+    assert labels.max() >= len(graph.nodes_in(0))
 
 
 @given(weighted_graphs(), st.sampled_from(["agglomerative", "multicut"]), st.data())

@@ -14,7 +14,7 @@ from vidgraph.algorithms.merge_tree import MergeTree
 from vidgraph.algorithms.multicut import contract, multicut
 from vidgraph.algorithms.regions import Regions, table
 from vidgraph.features.hierarchy import supervoxel_stages
-from vidgraph.features.merge_score import ScoreLike, as_score, wrong_merge_chance
+from vidgraph.features.merge_score import LEVELS, PairTable, ScoreLike, as_score, score_for
 from vidgraph.features.region_sums import has_region_features
 from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.agglomerative import Agglomerative
@@ -38,8 +38,8 @@ class Multicut(Constrained):
 
     The energy is the sum of the signed weights of the cut edges. On a built graph, two regions
     whose chance of lying in different objects is p get the weight
-    ``contact * (logit(threshold) - logit(p))``. Added edges are lifted: they count in the energy,
-    but each segment is connected without them.
+    ``sqrt(contact) * (logit(threshold) - logit(p))``. Added edges are lifted: they count in the
+    energy, but each segment is connected without them.
 
     Parameters
     ----------
@@ -129,10 +129,14 @@ class Multicut(Constrained):
         a_node = np.unique(wanted.group, return_index=True)[1]
         within, region = np.vstack([wanted.joins, a_node[tree.merges]]), tree.cut(1)[wanted.group]
 
+        scores = dict.fromkeys(score_for(level, score) for level in LEVELS)
+
         def weighed(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
             contact = regions.edges["length"] + regions.edges["overlap"] / _OVERLAP_PER_LENGTH
-            chance = wrong_merge_chance(regions, score)
-            return regions.pairs, contact * self._attraction(chance)
+            # The regions lie between the levels that the two shipped scores know, so both vote.
+            features = PairTable(regions)
+            votes = [self._attraction(features.chances(each)) for each in scores]
+            return regions.pairs, np.sqrt(contact) * np.mean(votes, axis=0)
 
         parts = [weighed(each.merged(region)) for each in (local, lifted)]
         return Problem.of(within, region, *parts, apart=a_node[wanted.apart])
