@@ -220,6 +220,13 @@ def test_a_region_graph_keeps_the_edge_attributes(small):
     assert "jaccard" in coarse.edge_sets["tracks"].attributes
 
 
+def test_the_mrf_takes_a_label_volume_on_a_region_graph(small):
+    coarse = regions(small)
+    volume = coarse.paint(np.arange(coarse.n_nodes) // 10)
+    result = vg.segment(coarse, "msp-mrf", data=volume, threshold=2)
+    assert np.array_equal(result.volume(), volume + 1)
+
+
 def test_a_region_graph_keeps_the_learned_score(small):
     singles = vg.Segmentation(small, np.arange(small.n_nodes)).region_graph()
     ours, theirs = (
@@ -286,7 +293,7 @@ def test_bad_input_is_refused(small, call, reason):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-@pytest.mark.parametrize("n_columns", [3, 40])
+@pytest.mark.parametrize("n_columns", [3, 70])
 def test_nearest_edges_match_brute_force(metric, n_columns):
     points = np.random.default_rng(0).normal(size=(60, n_columns))
     edges = vg.nearest_edges(vg.VideoGraph.from_edges([], n_nodes=60), points, 3, metric=metric)

@@ -13,7 +13,7 @@ from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import row_blocks, spread
 
-_TREE_UP_TO = 16  # columns; with more, a k-d tree visits most points, and a matrix product wins
+_TREE_UP_TO = 64  # columns; with more, a k-d tree visits most points, and a matrix product wins
 _BLOCK = 2**22  # distances held at once
 _BYTES_PER_EDGE = 64
 
@@ -23,7 +23,7 @@ def nearest_edges(
 ) -> EdgeSet:
     """Join each node to the `k` nodes nearest to it in a node attribute, in any frame.
 
-    The search is exact. With more than 16 columns it compares all pairs, so its time grows with
+    The search is exact. With more than 64 columns it compares all pairs, so its time grows with
     the square of the node count.
 
     Parameters

@@ -88,6 +88,8 @@ class Structure:
     @property
     def pixels(self) -> Pixels:
         """The frames, node map, contours and flows of a built graph."""
+        if self._pixels is None and self.drawing is not None:
+            raise InputError("this needs superpixels and their pixels; these nodes are segments")
         if self._pixels is None:
             raise InputError("this needs a graph built from a video; this one has no pixels")
         return self._pixels

@@ -225,21 +225,22 @@ class _Levels:
         return data if whole_nodes and data.graph is self.graph else None
 
     def _likelihood(self, n_labels: int | None) -> sparse.csr_array:
-        data, graph = self.data, self.graph
+        data, graph, numbers = self.data, self.graph, np.arange(self.graph.n_nodes)
         if isinstance(data, Segmentation):
             data = data.cut(n_labels) if data.can_cut and n_labels else data
             if self._on_own_graph(data) is not None:
-                return label_likelihood(np.arange(graph.n_nodes), data.labels)
+                return label_likelihood(numbers, data.labels)
         if data.shape != graph.shape:
             raise InputError(f"data has shape {data.shape}, but the graph's video {graph.shape}")
-        size = graph.pixels.working_size
+        nodes = graph.pixels.node_map if graph.has_pixels else graph.paint(numbers, fill=-1)
+        size = nodes.shape[1:]
         if isinstance(data, Segmentation):
             volume = np.array([resize_labels(frame, size) for frame in data.frames()])
         else:
             volume = resize_labels(data, size)
         if volume.min() < 0 or volume.max() > volume.size:  # Counting needs small ids from 0.
             volume = np.unique(volume, return_inverse=True)[1]
-        return label_likelihood(graph.pixels.node_map, volume)
+        return label_likelihood(nodes, volume)
 
     def _solve(self, likelihood: sparse.csr_array, threshold: float) -> Segmentation:
         method, psi = self.method, edge_potentials(self.psi, threshold)
