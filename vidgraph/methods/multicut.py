@@ -138,17 +138,17 @@ class Multicut(Constrained):
             votes = [self._attraction(features.chances(each)) for each in scores]
             return regions.pairs, np.sqrt(contact) * np.mean(votes, axis=0)
 
-        parts = [weighed(each.merged(region)) for each in (local, lifted)]
-        return Problem.of(within, region, *parts, apart=a_node[wanted.apart])
+        near, far = (weighed(each.merged(region)) for each in (local, lifted))
+        return Problem.of(within, region, near, far, a_node[wanted.apart])
 
     def _given(self, graph: VideoGraph, wanted: Constraints) -> "Problem":
         """Pose the problem on the graph's own nodes, once those that must be together are one."""
         size, weights = table(size=np.ones(graph.n_nodes)), table(weight=self._given_weights(graph))
         tables = _by_kind(graph, Regions(graph.edges, size, weights))
         merged = [each.merged(wanted.group) for each in tables]
-        parts = [(each.pairs, each.edges["weight"]) for each in merged]
+        near, far = ((each.pairs, each.edges["weight"]) for each in merged)
         a_node = np.unique(wanted.group, return_index=True)[1]
-        return Problem.of(wanted.joins, wanted.group, *parts, apart=a_node[wanted.apart])
+        return Problem.of(wanted.joins, wanted.group, near, far, a_node[wanted.apart])
 
     def _given_weights(self, graph: VideoGraph) -> np.ndarray:
         signed = [name for name, each in graph.edge_attributes.items() if each.role == "signed"]
