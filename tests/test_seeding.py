@@ -192,6 +192,42 @@ def test_derived_graphs_take_strokes(method, graph, frames, truth, strokes):
         assert (volume == 10 * truth)[graph.paint(left)].mean() > 0.9
 
 
+def discs(colors, late=None):
+    """Return a graph of four still discs on grey; disc `late` is missing from the first frames."""
+    y, x = np.mgrid[:48, :160]
+    frames = np.random.default_rng(0).integers(115, 125, (1, 48, 160, 3), np.uint8).repeat(12, 0)
+    for k, color in enumerate(colors):
+        frames[6 * (k == late) :, np.hypot(y - 24, x - 20 - 40 * k) < 12] = color
+    return vg.build_graph(frames, 60)
+
+
+def test_a_late_lookalike_takes_its_class_but_not_beyond_a_wall():
+    red, blue = (220, 30, 30), (30, 30, 220)
+    graph = discs([red, blue, blue, red], late=3)
+    seeds = {graph.node_at(0, 24, 20): 1, graph.node_at(0, 24, 60): 2}
+    seeds |= {graph.node_at(0, 3, x): 3 for x in range(5, 160, 10)}
+    assert vg.spread_labels(graph, seeds).volume()[-1, 24, 20::40].tolist() == [1, 2, 2, 1]
+    walled = graph.without_edges(graph.node_distance(graph.node_values("x") > 120) > 0)
+    assert vg.spread_labels(walled, seeds).volume()[-1, 24, 20::40].tolist() == [1, 2, 2, 3]
+
+
+def test_identical_things_keep_their_own_ids():
+    graph = discs([(220, 30, 30)] * 4)
+    seeds = {graph.node_at(0, 24, 20 + 40 * k): k + 1 for k in range(4)}
+    seeds |= {graph.node_at(0, 3, x): 9 for x in range(5, 160, 10)}
+    assert (vg.spread_labels(graph, seeds).volume()[:, 24, 20::40] == [1, 2, 3, 4]).all()
+
+
+def test_a_score_of_ones_own_is_followed(graph, strokes):
+    def blind(pairs):
+        return np.full(len(pairs), 0.5)
+
+    own, learned = (vg.spread_labels(graph, {4: strokes}, score=each) for each in (blind, None))
+    assert (own.labels != learned.labels).any()
+    with pytest.raises(vg.InputError, match="not both"):
+        vg.spread_labels(graph, {4: strokes}, weight="color", score=blind)
+
+
 def test_an_outvoted_class_keeps_a_node(graph):
     nodes = graph.paint(np.arange(graph.n_nodes), 0)
     first, second = nodes[20, 20], nodes[60, 100]

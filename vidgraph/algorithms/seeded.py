@@ -13,13 +13,13 @@ water principle", PAMI 31(8), 2009.
 Grady, "Random walks for image segmentation", PAMI 28(11), 2006.
 """
 
-import heapq
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from vidgraph.algorithms.edges import adjacency, components
+from vidgraph.algorithms.heap import empty_heap, offer, pop
 from vidgraph.algorithms.multigrid import solve_laplacian
 from vidgraph.algorithms.potts import minimize_potts
 from vidgraph.support.jit import kernel
@@ -55,7 +55,7 @@ def nearest_classes(
     Paths start at the nodes whose `start_label` is not negative, with `start_length` already spent.
     This is Dijkstra's search, in which a node keeps its best path from two different classes. A
     third need not go on, since it would lose to the same two wherever it went. So the work does
-    not grow with the number of classes. Of equal paths, the first to arrive wins.
+    not grow with the number of classes.
 
     Examples
     --------
@@ -82,28 +82,30 @@ def _search(
     n = len(start_label)
     label, length = np.full((n, 2), -1, np.int32), np.full((n, 2), np.inf)
     label[:, 0], length[:, 0] = start_label, np.where(start_label < 0, np.inf, start_length)
-    # A path in the queue is its length, its time of arrival, its last node and its class.
-    queue = [(length[v, 0], v, np.int32(v), label[v, 0]) for v in range(n) if label[v, 0] >= 0]
-    heapq.heapify(queue)
-    clock = n
-    while queue:
-        so_far, _, u, own = heapq.heappop(queue)
-        place = 0 if label[u, 0] == own else 1
-        if label[u, place] != own or length[u, place] < so_far:
-            continue  # A better path came while this one waited.
+    # A node waits in the queue with the shortest of its paths that has not yet gone on.
+    queue, size, n_gone = empty_heap(n), 0, np.zeros(n, np.int8)
+    for v in np.flatnonzero(start_label >= 0):
+        size = offer(queue, size, v, start_length[v])
+    while size:
+        u, size = pop(queue, size)
+        own, so_far = label[u, n_gone[u]], length[u, n_gone[u]]
+        n_gone[u] += 1
+        if n_gone[u] == 1 and label[u, 1] >= 0:
+            size = offer(queue, size, u, length[u, 1])
         for e in range(first_edge[u], first_edge[u + 1]):
             v = neighbour[e]
             onward = max(so_far, lengths[e]) if minimax else so_far + lengths[e]
+            if onward >= length[v, 1]:
+                continue
             if onward < length[v, 0]:
                 if label[v, 0] != own:
                     label[v, 1], length[v, 1] = label[v, 0], length[v, 0]
                 label[v, 0], length[v, 0] = own, onward
-            elif onward < length[v, 1] and label[v, 0] != own:
+            elif label[v, 0] != own:
                 label[v, 1], length[v, 1] = own, onward
             else:
                 continue
-            heapq.heappush(queue, (onward, clock, v, own))
-            clock += 1
+            size = offer(queue, size, v, length[v, n_gone[v]])
     return label, length
 
 

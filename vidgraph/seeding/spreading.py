@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from vidgraph.algorithms.seeded import nearest_classes, potts_choice, random_walker
-from vidgraph.features.merge_score import border_chance
+from vidgraph.features.merge_score import ScoreLike, border_chance
 from vidgraph.features.region_sums import has_region_features
 from vidgraph.graph.core import VideoGraph
 from vidgraph.results.segmentation import Segmentation
+from vidgraph.seeding.lookalikes import jumps
 from vidgraph.seeding.seeds import is_path, node_seeds
 from vidgraph.segmenters.terms import (
     attribute_shifts,
@@ -34,6 +35,7 @@ def spread_labels(
     method: str = "geodesic",
     *,
     weight: str | None = None,
+    score: ScoreLike = None,
     attributes: Mapping[str, float] | None = None,
 ) -> Segmentation:
     """Give every node one of your classes, from seeds on nodes or strokes on frames.
@@ -51,7 +53,10 @@ def spread_labels(
         smooths the geodesic classes by graph cuts.
     weight : str, optional
         The edge attribute to follow: a distance or an affinity. By default the learned
-        `border_chance` or, on a hand-made graph, its ``distance`` or ``affinity``.
+        `border_chance` or, on a hand-made graph, its ``distance`` or ``affinity``. With the
+        learned chance, a geodesic path may also jump from a seed to a node that looks like it.
+    score : MergeScore, path or callable, optional
+        Your own score, for `border_chance`.
     attributes : mapping of str to float, optional
         Further edge attributes, with weights, as for `segment`.
 
@@ -81,13 +86,15 @@ def spread_labels(
             f"spread_labels takes a graph, got {type(graph).__name__}; use build_graph"
         )
     check_choice("method", method, METHODS)
+    if weight is not None and score is not None:
+        raise InputError("give weight or score, not both")
     for name, value in (attributes or {}).items():
         check_number(f"the weight of {name!r}", value)
     ids = node_seeds(graph, seeds)
     classes = np.unique(ids[ids > 0])
     known = np.where(ids > 0, classes.searchsorted(ids), -1)
 
-    labels, confidence = _spread(_Edges(graph, weight, attributes or {}), known, method)
+    labels, confidence = _spread(_Edges(graph, weight, score, attributes or {}), known, method)
     confidence[ids > 0] = 1
     details = {"confidence": confidence, "seeds": ids.astype(np.int32)}
     result = Segmentation(graph, np.append(classes, 0)[labels], background=0, details=details)
@@ -100,15 +107,21 @@ def spread_labels(
 class _Edges:
     """A graph's edges as each algorithm wants them, moved by the user's attributes."""
 
-    def __init__(self, graph: VideoGraph, weight: str | None, attributes: Mapping[str, float]):
-        self.graph, self.weight = graph, weight
-        self.learned = weight is None and has_region_features(graph)
+    def __init__(
+        self,
+        graph: VideoGraph,
+        weight: str | None,
+        score: ScoreLike,
+        attributes: Mapping[str, float],
+    ) -> None:
+        self.graph, self.weight, self.score = graph, weight, score
+        self.learned = score is not None or (weight is None and has_region_features(graph))
         self.shifts = attribute_shifts(graph, attributes)
 
     def lengths(self) -> np.ndarray:
         """Return distances. Squaring makes one sure border longer than several doubtful ones."""
         if self.learned:
-            return shifted(border_chance(self.graph) ** 2 + STEP_LENGTH, self.shifts)
+            return shifted(border_chance(self.graph, self.score) ** 2 + STEP_LENGTH, self.shifts)
         return shifted(main_distance(self.graph, self.weight or "distance"), self.shifts)
 
     def affinities(self) -> np.ndarray:
@@ -136,7 +149,11 @@ def _spread(edges: _Edges, known: np.ndarray, method: str) -> tuple[np.ndarray, 
     if method == "random-walk":
         return random_walker(graph.edges, edges.conductances(), known)
     metric, lengths = "minimax" if method == "minimax" else "geodesic", edges.lengths()
-    nearest = nearest_classes(graph.edges, lengths, known, np.zeros(graph.n_nodes), metric)
+    start, spent = known, np.zeros(graph.n_nodes)
+    if edges.learned and metric == "geodesic":
+        start, spent = jumps(graph, known, STEP_LENGTH)
+        start[known >= 0], spent[known >= 0] = known[known >= 0], 0
+    nearest = nearest_classes(graph.edges, lengths, start, spent, metric)
     labels = nearest.label[:, 0]
     if method == "potts":
         labels = potts_choice(graph.edges, SMOOTHNESS * edges.affinities(), nearest, known)
