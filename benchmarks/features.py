@@ -101,6 +101,12 @@ def api_calls(movie, truth, folder):
         vg.mrf_potentials,
     ):
         yield feature.__name__, lambda f=feature, g=graph.subgraph(): f(g)  # noqa: B008
+    strokes = {len(truth) // 2: truth[len(truth) // 2]}
+    for method in ("geodesic", "minimax", "random-walk", "potts"):
+        yield (
+            f"spread_labels, {method}",
+            partial(vg.spread_labels, graph.subgraph(), strokes, method),
+        )
     for method in vg.list_methods():
         yield f"segment, {method}", lambda m=method: vg.segment(frames, m, n_segments=50)
     yield "cut and volume", lambda: result.cut(20).volume()

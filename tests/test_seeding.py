@@ -13,7 +13,8 @@ from skimage.segmentation import random_walker
 
 import vidgraph as vg
 from vidgraph.algorithms.multigrid import _DIRECT_UP_TO
-from vidgraph.seeding.spreading import METHODS, SMOOTHNESS
+from vidgraph.algorithms.seeded import nearest_classes, potts_choice
+from vidgraph.seeding.spreading import METHODS
 
 each_method = pytest.mark.parametrize("method", METHODS)
 IDS = (3, 255, 70_000)
@@ -98,26 +99,38 @@ def test_the_random_walker_agrees_with_scikit_image(side):
     np.testing.assert_array_equal(result.labels[lead > 1e-4], 1 + chances.argmax(0)[lead > 1e-4])
 
 
-@given(problems(most=8), st.randoms())
-def test_potts_finds_the_least_energy_of_two_classes(problem, random):
+@given(problems(), st.randoms())
+def test_potts_on_two_classes_is_networkxs_minimum_cut(problem, random):
     graph, seeds = problem
     seeds = seeds.clip(0, IDS[1])
+    graph.set_edge_values("affinity", [random.randint(1, 9) for _ in range(graph.n_edges)])
+    theirs = graph.to_networkx()
+    theirs.add_nodes_from(f"id {each}" for each in IDS)
+    theirs.add_edges_from((f"id {seeds[node]}", node) for node in np.flatnonzero(seeds).tolist())
+    least = nx.minimum_cut_value(theirs, f"id {IDS[0]}", f"id {IDS[1]}", capacity="affinity")
+    cut = np.not_equal(*vg.spread_labels(graph, seeds, "potts").labels[graph.edges.T])
+    assert graph.edge_values("affinity")[cut].sum() == least
+
+
+@given(problems(most=8), st.randoms())
+def test_potts_with_the_geodesic_data_term_by_brute_force(problem, random):
+    graph, ids = problem
+    seeds = np.sign(ids - IDS[0])
     prices = np.array([random.random() for _ in range(graph.n_edges)])
-    graph.set_edge_values("affinity", prices)
-    prices *= SMOOTHNESS / prices.max(initial=1e-300)
-    geodesic = vg.spread_labels(graph, seeds)
-    lead = geodesic.details["confidence"]
+    nearest = nearest_classes(graph.edges, graph.edge_values("distance"), seeds, 0.0 * seeds)
+    own = nearest.label[:, 0]
 
     def energy(labels):
         cut = np.not_equal(*labels[graph.edges.T])
-        return lead[labels != geodesic.labels].sum() + prices[cut].sum()
+        return nearest.lead()[labels != own].sum() + prices[cut].sum()
 
     choices = [
-        IDS[:2] if label and not seed else [label]
-        for label, seed in zip(geodesic.labels, seeds, strict=True)
+        (0, 1) if seed < 0 <= label else [label] for label, seed in zip(own, seeds, strict=True)
     ]
     least = min(energy(np.array(labels)) for labels in product(*choices))
-    assert energy(vg.spread_labels(graph, seeds, "potts").labels) == pytest.approx(least, abs=1e-6)
+    assert energy(potts_choice(graph.edges, prices, nearest, seeds)) == pytest.approx(
+        least, abs=1e-6
+    )
 
 
 def test_potts_moves_a_close_call_to_a_weak_edge():

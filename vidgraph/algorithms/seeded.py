@@ -22,10 +22,12 @@ from vidgraph.algorithms.edges import adjacency, components
 from vidgraph.algorithms.heap import empty_heap, offer, pop
 from vidgraph.algorithms.multigrid import solve_laplacian
 from vidgraph.algorithms.potts import minimize_potts
+from vidgraph.support import limits
 from vidgraph.support.jit import kernel
 from vidgraph.support.parallel import row_blocks, stream
 
 _CLASSES_PER_SOLVE = 4
+_BYTES_PER_CHOICE = 64  # About what `minimize_potts` holds for one node and class.
 _LEAST_CONDUCTANCE = 1e-9  # Of the largest. Keeps an edge an edge, and the system well posed.
 
 
@@ -153,14 +155,39 @@ def random_walker(
     return labels, lead
 
 
+def cheapest_cut(
+    edges: np.ndarray, prices: np.ndarray, seeds: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Part the seeds' classes by cutting edges of least total price: a Potts energy.
+
+    With two classes this is a minimum cut. With more, no expansion move improves it. `start` is a
+    labelling to improve, in which each class keeps to the connected parts that hold its seeds.
+
+    Examples
+    --------
+    >>> chain, ends = np.array([[0, 1], [1, 2]]), np.array([0, -1, 1])
+    >>> cheapest_cut(chain, np.array([1.0, 2.0]), ends, np.array([0, 0, 1])).tolist()
+    [0, 1, 1]
+    """
+    # A node may take any class that its part has at the start, and a seed only its own.
+    part, free = components(len(seeds), edges), np.flatnonzero(seeds < 0)
+    in_part = sparse.csr_array((np.ones(len(seeds), bool), (part, start + 1)))
+    n_choices = int(np.diff(in_part.indptr)[part[free]].sum())
+    limits.check_dense(_BYTES_PER_CHOICE * n_choices, 'use fewer classes, or "geodesic"')
+    choices, seeded = in_part[part[free]].tocoo(), np.flatnonzero(seeds >= 0)
+    row, column = np.append(free[choices.row], seeded), np.append(choices.col, seeds[seeded] + 1)
+    costs = sparse.coo_array((np.zeros(len(row)), (row, column)))
+    return minimize_potts(costs, edges, prices, start=start + 1).labels - 1
+
+
 def potts_choice(
     edges: np.ndarray, prices: np.ndarray, nearest: Nearest, seeds: np.ndarray
 ) -> np.ndarray:
     """Choose between each node's nearest class and its rival, by a Potts energy.
 
     The nearest class is free, the rival costs the nearest's lead over it, and an edge between
-    classes costs its price. Seeds cannot change. With seeds as the only data term, the cheapest
-    cut would run tightly round them.
+    classes costs its price. Seeds cannot change. This data term matters for thin strokes, round
+    which the `cheapest_cut` would run tightly.
     """
     own, rival = nearest.label.T
     node, contested = np.arange(len(seeds)), (rival >= 0) & (seeds < 0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vidgraph.algorithms.seeded import nearest_classes, potts_choice, random_walker
+from vidgraph.algorithms.seeded import cheapest_cut, nearest_classes, potts_choice, random_walker
 from vidgraph.features.merge_score import ScoreLike, border_chance
 from vidgraph.features.region_sums import has_region_features
 from vidgraph.graph.core import VideoGraph
@@ -25,8 +25,9 @@ from vidgraph.support.errors import InputError
 
 METHODS = ("geodesic", "minimax", "random-walk", "potts")
 STEP_LENGTH = 0.003  # Added to every edge, so that of two clear paths the shorter wins.
-SMOOTHNESS = 0.1  # What it costs, in the Potts energy, to cut an edge of affinity 1.
-_SHORTEST = 0.03  # Of the mean length. It bounds the conductance of an edge of length 0.
+SMOOTHNESS = 0.003  # What it costs, in the Potts energy, to cut the clearest of edges.
+# These bound the conductance of the shortest edges: a learned chance, and a share of the mean.
+_LEAST_CHANCE, _LEAST_LENGTH = 0.01, 0.003
 
 
 def spread_labels(
@@ -50,11 +51,12 @@ def spread_labels(
     method : {"geodesic", "minimax", "random-walk", "potts"}
         A node takes the class with the shortest path to it; or with the path whose longest edge is
         shortest (a seeded watershed); or that a random walk most likely meets first. "potts"
-        smooths the geodesic classes by graph cuts.
+        cuts edges of least total affinity between the classes.
     weight : str, optional
         The edge attribute to follow: a distance or an affinity. By default the learned
-        `border_chance` or, on a hand-made graph, its ``distance`` or ``affinity``. With the
-        learned chance, a geodesic path may also jump from a seed to a node that looks like it.
+        `border_chance` or, on a hand-made graph, its ``distance`` or ``affinity``. Only with the
+        learned chance, a geodesic path may also jump from a seed to a node that looks like it, and
+        "potts" has the geodesic classes as its data term.
     score : MergeScore, path or callable, optional
         Your own score, for `border_chance`.
     attributes : mapping of str to float, optional
@@ -118,10 +120,10 @@ class _Edges:
         self.learned = score is not None or (weight is None and has_region_features(graph))
         self.shifts = attribute_shifts(graph, attributes)
 
-    def lengths(self) -> np.ndarray:
+    def lengths(self, step: float = STEP_LENGTH) -> np.ndarray:
         """Return distances. Squaring makes one sure border longer than several doubtful ones."""
         if self.learned:
-            return shifted(border_chance(self.graph, self.score) ** 2 + STEP_LENGTH, self.shifts)
+            return shifted(border_chance(self.graph, self.score) ** 2 + step, self.shifts)
         return shifted(main_distance(self.graph, self.weight or "distance"), self.shifts)
 
     def affinities(self) -> np.ndarray:
@@ -131,16 +133,18 @@ class _Edges:
         return shifted(main_affinity(self.graph, self.weight or "affinity"), -self.shifts)
 
     def conductances(self) -> np.ndarray:
-        """Return the user's own affinities, or else the inverse cubes of the lengths.
+        """Return the user's own affinities, or else the inverse squares of the lengths.
 
         A walker from a far frame takes thousands of steps to the strokes. Unless borders conduct
         thousands of times less than other edges, it crosses one first, and forgets its start.
         """
+        if self.learned:
+            return self.lengths(_LEAST_CHANCE**2) ** -2
         own = self.graph.edge_attributes.get(self.weight or "affinity")
-        if not self.learned and own is not None and own.role == "affinity":
+        if own is not None and own.role == "affinity":
             return self.affinities()
         lengths = self.lengths()
-        return (lengths if self.learned else lengths / typical(lengths) + _SHORTEST) ** -3.0
+        return (lengths / typical(lengths) + _LEAST_LENGTH) ** -2
 
 
 def _spread(edges: _Edges, known: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:
@@ -155,6 +159,8 @@ def _spread(edges: _Edges, known: np.ndarray, method: str) -> tuple[np.ndarray, 
         start[known >= 0], spent[known >= 0] = known[known >= 0], 0
     nearest = nearest_classes(graph.edges, lengths, start, spent, metric)
     labels = nearest.label[:, 0]
-    if method == "potts":
+    if method == "potts" and edges.learned:
         labels = potts_choice(graph.edges, SMOOTHNESS * edges.affinities(), nearest, known)
+    elif method == "potts":
+        labels = cheapest_cut(graph.edges, edges.affinities(), known, labels)
     return labels, nearest.lead() * (labels == nearest.label[:, 0])
