@@ -40,6 +40,7 @@ nav:
   - Guide:
       - graph.md
       - working.md
+      - seeds.md
       - results.md
       - long-video.md
       - explorer.md

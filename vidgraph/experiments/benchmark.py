@@ -222,7 +222,9 @@ def _grouped_by_truth(graph: VideoGraph, clip: Clip) -> Segmentation:
 
 def _curves(tallies: dict[str, list[list[dict]]]) -> tuple[dict, list[dict[str, Any]]]:
     found, table = {}, []
-    for label, clips in tallies.items():
+    for label, tally in tallies.items():
+        if not (clips := [levels for levels in tally if levels]):
+            continue  # The method has none of the named levels.
         found[label] = {
             measure: Curve.from_counts([[level[measure] for level in clip] for clip in clips])
             for measure in ("bpr", "vpr")
