@@ -86,8 +86,9 @@ def _search(
     label[:, 0], length[:, 0] = start_label, np.where(start_label < 0, np.inf, start_length)
     # A node waits in the queue with the shortest of its paths that has not yet gone on.
     queue, size, n_gone = empty_heap(n), 0, np.zeros(n, np.int8)
-    for v in np.flatnonzero(start_label >= 0):
-        size = offer(queue, size, v, start_length[v])
+    for v in range(n):
+        if start_label[v] >= 0:
+            size = offer(queue, size, v, start_length[v])
     while size:
         u, size = pop(queue, size)
         own, so_far = label[u, n_gone[u]], length[u, n_gone[u]]

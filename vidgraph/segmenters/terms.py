@@ -155,7 +155,8 @@ def blend_term(graph: VideoGraph, own: Term, attributes: Mapping[str, float]) ->
             shifts.append(weight * standard_scores(name, attribute))
     if not any(each.any() for each in shifts):
         return own
-    joined, row = group_pairs(*np.vstack(pairs).T, graph.n_nodes)
+    u, v = np.vstack(pairs).T
+    joined, row = group_pairs(u, v, graph.n_nodes)
     own_rows, affinity = row[: len(own.pairs)], np.zeros(len(joined))
     affinity[own_rows] = own.affinity
     total = sum_rows(row, np.concatenate(shifts), len(joined))
