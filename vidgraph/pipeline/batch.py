@@ -1,6 +1,7 @@
 """A folder of clips, on a dask.distributed cluster."""
 
 import logging
+import queue
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -40,6 +41,9 @@ FORMATS = tuple(suffix[1:] or "png" for suffix in WRITERS)
 SUMMARY = "summary.csv"
 _COLUMNS = ("input", "status", "output", "seconds", "message")
 _DOCUMENTS = (".txt", ".md", ".csv", ".json", ".xml", ".db", ".ini", ".srt", ".pdf")
+_PATIENCE = 300  # seconds for which a cluster may have no worker
+_DIED = "its worker died, even with no other clip; is memory short?"
+_DESERTED = "the cluster had no worker for five minutes; start some, and run the batch again"
 
 
 def segment_folder(
@@ -71,7 +75,8 @@ def segment_folder(
     workers : int, optional
         Local processes; by default one per core.
     scheduler : str, optional
-        The address of a running scheduler, whose workers see the same paths.
+        The address of a running scheduler, whose workers see the same paths. If it has no worker
+        for five minutes, the clips that are left fail.
     reading_options : dict, optional
         Arguments of `read_video`.
     **parameters
@@ -183,20 +188,44 @@ class _Task:
 
 def _outcomes(client: Any, tasks: list[_Task]) -> Iterator[tuple[_Task, dict[str, Any]]]:
     """Yield each task with its part of the summary, as they finish."""
+    rounds, deserted = [tasks], False
+    for group in rounds:
+        left = {task.clip: task for task in group}
+        for task, row in () if deserted else _finished(client, group):
+            del left[task.clip]
+            if row is None and len(group) > 1:
+                # dask blames a worker's death on every task that was waiting there.
+                rounds.append([task])
+            else:
+                yield task, row or _failed(_DIED)
+        deserted = bool(left)
+        yield from ((task, _failed(_DESERTED)) for task in left.values())
+
+
+def _finished(client: Any, tasks: list[_Task]) -> Iterator[tuple[_Task, dict[str, Any] | None]]:
+    """Run tasks, and yield each with its row, or with None if its worker died.
+
+    This ends early if the cluster stays without workers, for which dask would wait for ever.
+    """
     distributed = import_extra("distributed", "batch")
     futures = {client.submit(task.run, key=f"clip-{uuid4()}"): task for task in tasks}
-    suspects = []
-    for future in distributed.as_completed(futures, loop=client.loop):
+    done: queue.SimpleQueue = queue.SimpleQueue()
+    for future in futures:
+        future.add_done_callback(done.put)
+    last_seen = time.monotonic()
+    while futures and time.monotonic() - last_seen < _PATIENCE:
         try:
-            yield futures[future], future.result()
-        except distributed.KilledWorker:
-            suspects.append(futures[future])
-    # dask blames a worker's death on every task that was waiting there, so try each by itself.
-    for task in suspects:
+            future = done.get(timeout=1)
+        except queue.Empty:
+            if client.status == "running" and client.nthreads():
+                last_seen = time.monotonic()
+            continue
+        task = futures.pop(future)
         try:
-            yield task, client.submit(task.run, key=f"clip-{uuid4()}").result()
+            yield task, future.result()
         except distributed.KilledWorker:
-            yield task, _failed("its worker died, even with no other clip; is memory short?")
+            yield task, None
+        last_seen = time.monotonic()
 
 
 @contextmanager
@@ -209,7 +238,7 @@ def _local_cluster(workers: int) -> Iterator[Any]:
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0", "allowed_failures": 0}
     with (
         restoring_environment(*inherited),
-        # dask gives up a worker that takes 15 s to come back, and the clips would wait for ever.
+        # dask gives up a worker that takes 15 s to come back, as it may on a busy machine.
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1000h"}),
         distributed.LocalCluster(
             n_workers=workers,
