@@ -5,6 +5,7 @@ import samples
 import torch
 from fitting import export, fit_network
 from network import ContourNet, Deployed
+from quantise_contours import quantise
 from torch.nn import functional as F
 
 STEPS, BATCH = 14000, 10
@@ -40,4 +41,5 @@ def train_contours(data, work, models, budget=1.0):
         net, loss_at, max(round(STEPS * budget), 2), (8e-4, 5e-3), work / "contours.pt", rng
     )
     example = torch.zeros(1, 3, 160, 240)
-    export(Deployed(net), example, ("embedding", "contours"), models / "contours.onnx")
+    export(Deployed(net), example, ("embedding", "contours"), work / "contours.onnx")
+    quantise(data / "bsds500", work / "contours.onnx", models / "contours.onnx")
