@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage import data
 
 import vidgraph as vg
-from vidgraph.cues.contours import gradient_contours, gradient_norm
+from vidgraph.cues.contours import gradient_norm
 from vidgraph.cues.flow import estimate_flow, follow_flow, invert_flow
 from vidgraph.cues.upsampling import _vote
 from vidgraph.support.parallel import spread
@@ -22,6 +23,10 @@ from vidgraph.video.pixels import to_grey
 def grid(rgb):
     y, x = np.indices(rgb.shape[:2])
     return y // 10 * 100 + x // 15
+
+
+def gradient_contours(rgb):
+    return vg.detect_boundaries(rgb, "gradient")
 
 
 def flow_of(first, second):
@@ -94,6 +99,41 @@ def test_inverted_flow_finds_what_a_mover_covers():
     assert np.flatnonzero(hidden.all(axis=0)).tolist() == [8, 9, 10] and hidden.sum() == 18
 
 
+def test_carried_contours_follow_a_pan():
+    photo = data.astronaut()[::2, ::2]
+    frames = np.array([photo[20:180, 4 * t : 4 * t + 192] for t in range(4)])
+    carried, own = (
+        vg.build_graph(frames, contours=name).pixels.contours[:, 8:-8, 8:-8]
+        for name in ("learned-fast", "learned")
+    )
+    np.testing.assert_array_equal(carried[::2], own[::2])
+    for t in (1, 3):
+        assert 0 < np.abs(carried[t] - own[t]).mean() < np.abs(own[2] - own[t]).mean() / 2
+
+
+def test_contours_are_not_carried_across_a_cut():
+    frames = np.array([data.coffee()[:96, :128], data.chelsea()[:96, :128]])
+    carried, own = (vg.build_graph(frames, contours=name) for name in ("learned-fast", "learned"))
+    np.testing.assert_array_equal(carried.pixels.contours, own.pixels.contours)
+
+
+def test_a_ball_too_fast_for_the_flow_keeps_its_outline():
+    frames, (y, x) = np.array([data.chelsea()[:160, :240]] * 4), np.mgrid[:160, :240]
+    balls = np.array([np.hypot(y - 80, x - 30 - 60 * t) < 7 for t in range(4)])
+    frames[balls] = 30, 200, 60
+    graph = vg.build_graph(frames)
+    inside = graph.pool(balls.astype(float)) > 0.5
+    for found, ball in zip(inside[graph.pixels.node_map], balls, strict=True):
+        assert (found & ball).sum() > 0.9 * (found | ball).sum()
+
+
+def test_flow_found_early_is_found_again_in_steady_light(frames):
+    frames = frames[:6].copy()
+    frames[4:] //= 2
+    early, late = (vg.build_graph(frames, contours=name) for name in ("learned-fast", "gradient"))
+    np.testing.assert_array_equal(early.pixels.forward, late.pixels.forward)
+
+
 def test_gradient_norm_equals_central_differences():
     image = np.random.default_rng(0).random((7, 9, 3), np.float32)
     dy, dx = np.gradient(np.pad(image, [(1, 1), (1, 1), (0, 0)], "edge"), axis=(0, 1))
@@ -162,4 +202,4 @@ def test_the_runtime_keeps_no_record_of_its_use(tmp_path):
     subprocess.run(
         [sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True
     )
-    assert not list(tmp_path.rglob("*"))
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

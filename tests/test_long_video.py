@@ -56,7 +56,7 @@ def test_by_default_a_frame_has_as_many_segments_as_in_a_short_clip(across_ten_w
 @pytest.mark.parametrize("overlap", [1, 2])
 def test_seams_have_the_edges_of_the_whole_clip(tmp_path, frames, overlap):
     # With this count, every node is a leaf.
-    options = {"n_superpixels": 20, "flow": "none", "n_segments": 1000}
+    options = {"n_superpixels": 20, "contours": "learned", "flow": "none", "n_segments": 1000}
     done = vg.segment_long(frames, tmp_path / "r.h5", window=4, overlap=overlap, **options)
     whole = vg.segment(frames, **options)
     assert (vg.read_labels(tmp_path / "r.h5") == whole.volume()).all()
@@ -187,6 +187,7 @@ def test_batch_runs_a_method_registered_here(clips, tmp_path, monkeypatch):
 
 
 def test_batch_survives_a_killed_worker(clips, tmp_path):
+    import dask
     import distributed
     import psutil
 
@@ -213,7 +214,11 @@ def test_batch_survives_a_killed_worker(clips, tmp_path):
     killer = threading.Thread(target=kill)
     killer.start()
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=1, **options) as cluster:
+    with (
+        # By default the cluster gives up a worker that takes 15 s to restart.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        distributed.LocalCluster(n_workers=1, **options) as cluster,
+    ):
         rows = vg.segment_folder(
             clips, tmp_path / "out", Stalls(note), scheduler=cluster.scheduler_address
         )
@@ -221,6 +226,17 @@ def test_batch_survives_a_killed_worker(clips, tmp_path):
     assert not psutil.pid_exists(int(note.read_text()))
     assert [row["status"] for row in rows] == ["done", "done"]
     assert vg.read_labels(tmp_path / "out/frames.h5").max() == 4
+
+
+def test_batch_gives_up_on_a_cluster_with_no_worker(clips, tmp_path, monkeypatch):
+    import distributed
+
+    monkeypatch.setattr("vidgraph.pipeline.batch._PATIENCE", 0.5)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, **options) as cluster:
+        rows = vg.segment_folder(clips, tmp_path / "out", scheduler=cluster.scheduler_address)
+    assert [row["status"] for row in rows] == ["failed", "failed"]
+    assert "no worker" in (tmp_path / "out/summary.csv").read_text()
 
 
 class Bright:

@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Callable
+from itertools import chain, groupby, starmap
 from typing import Any
 
 import numpy as np
 
 from vidgraph.cues import sources
-from vidgraph.cues.cuts import linked_frames
-from vidgraph.cues.light import steady_light
+from vidgraph.cues.carrying import Frame, carry_contours, key_frames
+from vidgraph.cues.motion import Motion
 from vidgraph.cues.superpixels import connected_pieces
 from vidgraph.cues.supervoxels import check_voxels, supervoxels
 from vidgraph.cues.upsampling import upsample
@@ -24,7 +25,7 @@ from vidgraph.support.checks import check_count, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.parallel import spread, stream, track
 from vidgraph.video.clip import VideoLike, read_video
-from vidgraph.video.pixels import resize, to_rgb
+from vidgraph.video.pixels import resize, to_lab, to_rgb
 
 N_SUPERPIXELS = 400
 # By default, small frames are enlarged toward this many pixels for the contour network.
@@ -52,7 +53,7 @@ def build_graph(
     n_superpixels: int = N_SUPERPIXELS,
     *,
     superpixels: str | np.ndarray | Callable = "contours",
-    contours: str | np.ndarray | Callable = "learned",
+    contours: str | np.ndarray | Callable = "learned-fast",
     flow: str | np.ndarray | tuple[np.ndarray, np.ndarray] | Callable = "dis-fast",
     background: int | None = None,
     working_pixels: int | None = WORKING_PIXELS,
@@ -73,8 +74,9 @@ def build_graph(
         A cut of the contour hierarchy, entropy-rate superpixels, SLIC, the pieces of GBH's finest
         level, or your own ids. Each connected piece of an id is a node, and keeps the id as
         ``original_id``.
-    contours : {"learned", "gradient"}, (T, H, W) ndarray, or callable
-        Your own are strengths from 0 to 1.
+    contours : {"learned-fast", "learned", "gradient"}, (T, H, W) ndarray, or callable
+        A network on every third frame, carried to the others along the flow; the network on every
+        frame; or colour gradients. Your own are strengths from 0 to 1.
     flow : {"dis-fast", "dis-forward", "dis", "dis-fine", "none"}, ndarray, pair, or callable
         In rising cost. The first two invert the forward flow; the others solve both ways.
         Your own is (T - 1, H, W, 2), as (dx, dy) in pixels: forward, or forward and backward.
@@ -126,36 +128,53 @@ def build_graph(
     superpixels_of = sources.superpixel_source(superpixels, video.shape[:3], n_superpixels)
     flow_of = sources.flow_source(flow, video.shape[:3])
     levels = video.levels
+    motion = Motion(flow_of, len(video), size)
 
     # GBH's finest level follows the flow, so for it alone the video is read twice.
-    motion, voxel_ids = None, None
+    steadied, voxel_ids = None, None
     if not own_ids and superpixels == "supervoxels":
         small = spread(lambda frame: to_rgb(resize(frame, size), levels), video, "reading")
-        motion = rgb, linked, _, backward = _motion(small, flow_of, light)
-        voxel_ids = supervoxels(rgb, backward, linked)
+        steadied = motion.complete(small, light)
+        voxel_ids = supervoxels(steadied, motion.backward, motion.linked)
         superpixels_of = sources.superpixel_source(voxel_ids, voxel_ids.shape, n_superpixels)
 
     frames = np.empty((len(video), *size, video.shape[3]), video.dtype)
     node_map = np.empty((len(video), *size), np.int32)
     strengths = np.empty(node_map.shape, np.float32)
     in_pieces = own_ids or voxel_ids is not None
+    carried = isinstance(contours, str) and contours == "learned-fast"
+    key_of = key_frames(len(video)) if carried else np.arange(len(video))
 
-    def partition(numbered: tuple[int, np.ndarray]) -> tuple[Any, ...]:
-        """Do all that needs the full-size frame, which is then let go."""
-        t, large = numbered
+    def shrink(t: int, large: np.ndarray) -> Frame:
         frames[t] = resize(large, size)
-        rgb = to_rgb(frames[t], levels)
-        strengths[t], embedding = contours_of(t, rgb)
-        ids = superpixels_of(t, rgb, strengths[t])
-        node_map[t] = connected_pieces(ids, background) if in_pieces else ids
-        runs = np.empty((0, 2), np.int32)
-        if size != video.size:
-            runs = upsample(node_map[t], rgb, to_rgb(large, levels))
-        return rgb, embedding, runs, ids if in_pieces else None
+        return Frame(t, rgb := to_rgb(frames[t], levels), to_lab(rgb))
 
-    done = track(stream(partition, enumerate(video)), "superpixels", len(video))
+    def partition(group: list[tuple[int, np.ndarray]]) -> list[tuple[Any, ...]]:
+        """Do all that needs these full-size frames, which are then let go."""
+        small, rows = list(starmap(shrink, group)), []
+        key = next(frame for frame in small if key_of[frame.t] == frame.t)
+        on_key = contours_of(key)
+        for frame, (t, large) in zip(small, group, strict=True):
+            found = on_key
+            if frame is not key:
+                moved = carry_contours(key.rgb, on_key, frame, motion.between(frame, key))
+                found = moved or contours_of(frame)
+            strengths[t], embedding = found
+            ids = superpixels_of(frame, strengths[t])
+            node_map[t] = connected_pieces(ids, background) if in_pieces else ids
+            runs = np.empty((0, 2), np.int32)
+            if size != video.size:
+                runs = upsample(node_map[t], frame.rgb, to_rgb(large, levels))
+            rows.append((frame, embedding, runs, ids if in_pieces else None))
+        return rows
+
+    groups = (list(group) for _, group in groupby(enumerate(video), lambda each: key_of[each[0]]))
+    done = track(chain.from_iterable(stream(partition, groups)), "superpixels", len(video))
     as_shot, embeddings, runs, ids = zip(*done, strict=True)
-    rgb, linked, forward, backward = motion or _motion(list(as_shot), flow_of, light)
+    steadied = steadied or motion.complete([frame.rgb for frame in as_shot], light)
+
+    def steady_lab(t: int) -> np.ndarray:
+        return as_shot[t].lab if steadied[t] is as_shot[t].rgb else to_lab(steadied[t])
 
     cues = {"superpixels": superpixels, "contours": contours, "flow": flow}
     options: dict[str, Any] = {name: sources.describe(cue) for name, cue in cues.items()}
@@ -167,9 +186,9 @@ def build_graph(
         levels=levels,
         node_map=node_map,
         contours=strengths,
-        forward=forward,
-        backward=backward,
-        linked=linked,
+        forward=motion.forward,
+        backward=motion.backward,
+        linked=motion.linked,
         runs=np.vstack(runs),
         run_starts=np.cumsum([0, *map(len, runs)]),
         frame_numbers=np.array(video.frame_numbers),
@@ -182,7 +201,7 @@ def build_graph(
         frame_names=np.array([os.fsencode(name) for name in video.frame_names]),
         path=video.source.path and video.source.path.absolute(),
     )
-    graph = measure(pixels, counts, [each for each in embeddings if each is not None], rgb)
+    graph = measure(pixels, counts, [each for each in embeddings if each is not None], steady_lab)
     for name, values in {"semantic": semantics(graph), "object": objectness(graph)}.items():
         graph.set_node_values(name, values)
     graph.set_node_values("own_motion", own_motion(graph))
@@ -200,18 +219,3 @@ def _check_limits(n_frames: int, area: int, n_superpixels: int, superpixels: Any
 
 def _is_array(cue: Any) -> bool:
     return not isinstance(cue, str) and not callable(cue)
-
-
-def _motion(
-    rgb: list[np.ndarray], flow_of: sources.FlowSource, light: np.ndarray | None
-) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
-    """Return the frames in steady light, which of them are linked, and the flow both ways."""
-    linked = linked_frames(rgb)
-    rgb = steady_light(rgb, linked, light)
-    forward, backward = np.empty((2, len(linked), *rgb[0].shape[:2], 2), np.float32)
-
-    def estimate(t: int) -> None:
-        forward[t], backward[t] = flow_of(t, rgb[t], rgb[t + 1])
-
-    spread(estimate, range(len(linked)), "flow")
-    return rgb, linked, forward, backward

@@ -1,6 +1,7 @@
 """Grouping rows and pairs: the few loops that pooling, contraction and scoring all rest on."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -35,12 +36,23 @@ def sum_rows(
 @kernel
 def _sum_rows(group: np.ndarray, rows: np.ndarray, n_groups: int, dtype: np.dtype) -> np.ndarray:
     sums = np.zeros((n_groups, rows.shape[1]), dtype)
+    # A short loop is far faster if its length is known when compiling.
+    if rows.shape[1] == 2:
+        _add_rows(sums, group, rows, (0, 1))
+    elif rows.shape[1] == 3:
+        _add_rows(sums, group, rows, (0, 1, 2))
+    else:
+        _add_rows(sums, group, rows, range(rows.shape[1]))
+    return sums
+
+
+@subroutine
+def _add_rows(sums: np.ndarray, group: np.ndarray, rows: np.ndarray, columns: Iterable) -> None:
     for i in range(len(group)):
         g = group[i]
         if g >= 0:
-            for k in range(rows.shape[1]):
+            for k in columns:
                 sums[np.uint32(g), k] += rows[i, k]
-    return sums
 
 
 def count_rows(group: np.ndarray, n_groups: int) -> np.ndarray:
@@ -81,28 +93,30 @@ def group_pairs(u: np.ndarray, v: np.ndarray, n: int) -> tuple[np.ndarray, np.nd
 
 @kernel
 def _group_pairs(u: np.ndarray, v: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    # Chain the inputs that share their smaller end, then walk each chain once.
-    head = np.full(n, -1, np.int32)
-    following = np.empty(len(u), np.int32)
-    for i in range(len(u) - 1, -1, -1):
+    # A counting sort brings together the inputs that share their smaller end. Among those, a pair
+    # is new unless its larger end was seen since they began. Sums stand in for the branches, which
+    # could not be predicted.
+    lows, ends = np.empty(len(u), np.uint32), np.zeros(n + 2, np.uint32)
+    for i in range(len(u)):
         low = min(u[i], v[i])
-        if low >= 0 and u[i] != v[i]:
-            following[i] = head[low]
-            head[low] = i
-    group = np.full(len(u), -1, np.int32)
-    pairs = np.empty((len(u), 2), np.int32)
-    latest = np.full(n, -1, np.int32)
+        lows[i] = low if (low >= 0) & (u[i] != v[i]) else n
+        ends[lows[i] + 1] += 1
+    for k in range(n):
+        ends[k + 1] += ends[k]
+    order, n_kept = np.empty(len(u), np.uint32), ends[n]
+    for i in range(len(u)):
+        order[ends[lows[i]]] = i
+        ends[lows[i]] += 1
+    group, pairs = np.full(len(u), -1, np.int32), np.empty((len(u), 2), np.int32)
+    seen_with, row_of = np.full(n, n, np.uint32), np.zeros(n, np.int32)
     n_pairs = 0
-    for low in range(n):
-        first, i = n_pairs, head[low]
-        while i >= 0:
-            high = max(u[i], v[i])
-            if latest[high] < first:
-                latest[high] = n_pairs
-                pairs[n_pairs, 0], pairs[n_pairs, 1] = low, high
-                n_pairs += 1
-            group[i] = latest[high]
-            i = following[i]
+    for i in order[:n_kept]:
+        smaller, larger = lows[i], np.uint32(max(u[i], v[i]))
+        is_new = seen_with[larger] != smaller
+        pairs[np.uint32(n_pairs), 0], pairs[np.uint32(n_pairs), 1] = smaller, larger
+        group[i] = row_of[larger] = max(row_of[larger], n_pairs * is_new)
+        seen_with[larger] = smaller
+        n_pairs += is_new
     return pairs[:n_pairs].copy(), group
 
 

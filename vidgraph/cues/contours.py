@@ -14,7 +14,8 @@ METHODS = ("learned", "gradient")
 EMBEDDING_STRIDE = 8
 
 _STRIDE = 16  # The network's coarsest level.
-_LAB_WEIGHTS = np.array([0.6, 1.5, 1.5], np.float32)  # Shading counts for less than colour.
+_LAB_WEIGHTS = (0.6, 1.5, 1.5)  # Shading counts for less than colour.
+_SMOOTHING = cv2.getGaussianKernel(7, 0.8, cv2.CV_32F)
 _HALF_SLOPE = 15  # The gradient that gives a strength of 0.5.
 _TILE, _MARGIN = 768, 96
 
@@ -49,39 +50,45 @@ def detect_boundaries(image: np.ndarray, method: str = "learned") -> np.ndarray:
         raise InputError(f"image must be (H, W, 3) uint8 RGB, got {image.shape} {image.dtype}")
     limits.check_limit("pixels", image.size // 3, limits.FRAME_PIXELS, "resize the image")
     image = np.ascontiguousarray(image)
-    return learned_contours(image)[0] if method == "learned" else gradient_contours(image)
+    return learned_contours(image)[0] if method == "learned" else gradient_contours(to_lab(image))
 
 
-def gradient_contours(rgb: np.ndarray) -> np.ndarray:
-    """Return the smoothed Lab gradient, squashed into [0, 1)."""
-    lab = cv2.GaussianBlur(to_lab(rgb).astype(np.float32), (0, 0), 0.8)
-    slope = gradient_norm(lab * _LAB_WEIGHTS)
+def gradient_contours(lab: np.ndarray) -> np.ndarray:
+    """Return the smoothed gradient of an 8-bit Lab image, squashed into [0, 1)."""
+    slope = gradient_norm(cv2.sepFilter2D(lab, cv2.CV_32F, _SMOOTHING, _SMOOTHING), _LAB_WEIGHTS)
     return slope / (slope + _HALF_SLOPE)
 
 
-def gradient_norm(image: np.ndarray) -> np.ndarray:
+def gradient_norm(image: np.ndarray, weights: tuple[float, ...] | None = None) -> np.ndarray:
     """Return the norm of an (H, W, C) float32 image's central differences, per pixel."""
-    squares = _squared_differences(cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REPLICATE))
-    return np.sqrt(sum(squares.transpose(2, 0, 1)))
+    return _gradient_norm(image, weights or (1.0,) * image.shape[2])
 
 
 @kernel
-def _squared_differences(padded: np.ndarray) -> np.ndarray:
-    """Channels lie side by side in a row, so one flat loop serves them all."""
-    height, width, depth = padded.shape
-    rows, squares = padded.reshape(height, -1), np.empty((height - 2, width - 2, depth), np.float32)
-    for y in range(height - 2):
-        above, below, left, right = (
-            rows[y, depth:],
-            rows[y + 2, depth:],
-            rows[y + 1],
-            rows[y + 1, 2 * depth :],
-        )
-        row = squares[y].reshape(-1)
+def _gradient_norm(image: np.ndarray, weights: tuple[float, ...]) -> np.ndarray:
+    """Channels lie side by side in a row, so one flat loop serves them all.
+
+    The length of a tuple is known when compiling, which lets the sum over channels vectorise.
+    """
+    height, width, depth = len(image), image.shape[1], len(weights)
+    rows, norm = image.reshape(height, -1), np.empty((height, width), np.float32)
+    padded, squares = np.empty((2, (width + 2) * depth), np.float32)
+    inside, right = padded[depth:], padded[2 * depth :]
+    for y in range(height):
+        above, row, below = rows[max(y - 1, 0)], rows[y], rows[min(y + 1, height - 1)]
         for i in range(len(row)):
-            dx, dy = right[i] - left[i], below[i] - above[i]
-            row[i] = (dx * dx + dy * dy) * np.float32(0.25)
-    return squares
+            inside[i] = row[i]
+        for c in range(depth):
+            padded[c], inside[len(row) + c] = row[c], row[len(row) - depth + c]
+        for i in range(len(row)):
+            dx, dy = right[i] - padded[i], below[i] - above[i]
+            squares[i] = dx * dx + dy * dy
+        for x in range(width):
+            total = np.float32(0)
+            for c in range(depth):
+                total += np.float32(weights[c] ** 2 / 4) * squares[x * depth + c]
+            norm[y, x] = np.sqrt(total)
+    return norm
 
 
 def learned_contours(rgb: np.ndarray, scale: float = 1.0) -> tuple[np.ndarray, np.ndarray]:

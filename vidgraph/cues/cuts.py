@@ -35,7 +35,8 @@ _GRAIN = 0.55  # Blurring leaves less than this share of a change that is only n
 
 def linked_frames(rgb: Sequence[np.ndarray]) -> np.ndarray:
     """Return (T - 1,) bool for T frames: False across a scene cut."""
-    return ~np.array(spread(lambda pair: is_scene_cut(*pair), pairwise(rgb)), bool)
+    small = spread(thumbnail, rgb)
+    return ~np.array(spread(lambda pair: is_scene_cut(*pair), pairwise(small)), bool)
 
 
 def is_scene_cut(first: np.ndarray, second: np.ndarray) -> bool:

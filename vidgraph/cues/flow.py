@@ -4,13 +4,14 @@ import cv2
 import numpy as np
 
 from vidgraph.cues.contours import gradient_norm
-from vidgraph.support.jit import kernel
+from vidgraph.support.jit import kernel, subroutine
 
 _SMALLEST_SIDE = 48  # DIS refuses smaller frames.
 
 
-# By name: the finest pyramid level (1 is half size), and the stride of the 8x8 patches there.
-PRESETS = {"dis-fast": (1, 6), "dis-forward": (1, 4), "dis": (1, 4), "dis-fine": (0, 4)}
+# By name: the finest pyramid level (1 is half size), the stride of the 8x8 patches there, and the
+# rounds of variational refinement.
+PRESETS = {"dis-fast": (1, 6, 0), "dis-forward": (1, 4, 1), "dis": (1, 4, 1), "dis-fine": (0, 4, 1)}
 
 
 def estimate_flow(first: np.ndarray, second: np.ndarray, preset: str = "dis") -> np.ndarray:
@@ -18,12 +19,12 @@ def estimate_flow(first: np.ndarray, second: np.ndarray, preset: str = "dis") ->
     height, width = first.shape
     padding = (0, max(0, _SMALLEST_SIDE - height), 0, max(0, _SMALLEST_SIDE - width))
     first, second = (cv2.copyMakeBorder(f, *padding, cv2.BORDER_REPLICATE) for f in (first, second))
-    finest, stride = PRESETS[preset]
+    finest, stride, rounds = PRESETS[preset]
     dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     dis.setFinestScale(finest)
     dis.setPatchStride(stride)
     dis.setGradientDescentIterations(8)
-    dis.setVariationalRefinementIterations(1)
+    dis.setVariationalRefinementIterations(rounds)
     return dis.calc(first, second, None)[:height, :width]
 
 
@@ -37,6 +38,19 @@ def flow_both_ways(
     return forward, estimate_flow(second, first, preset)
 
 
+@subroutine
+def _land(flow: np.ndarray, y: int, height: int, target: np.ndarray) -> None:
+    """Write the flat index of the pixel on which each one of row `y` lands, or -1 outside.
+
+    `flow` is the row's (dx, dy), flat. With no look-up in it, this loop is vectorised.
+    """
+    width = len(target)
+    for x in range(width):
+        column, row = x + 0.5 + flow[2 * x], y + 0.5 + flow[2 * x + 1]
+        inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+        target[x] = np.int32(row) * width + np.int32(column) if inside else -1
+
+
 @kernel
 def invert_flow(forward: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the backward flow that undoes `forward`, between two grey frames.
@@ -46,18 +60,23 @@ def invert_flow(forward: np.ndarray, first: np.ndarray, second: np.ndarray) -> n
     forward flow at that place stands in.
     """
     height, width = first.shape
-    backward, half = -forward, np.float32(0.5)
-    mismatch = np.full((height, width), 256, np.int16)
+    # A claim on a pixel is the mismatch and then the sender, in one number, so the least wins.
+    claims, unclaimed = np.empty(first.size, np.int64), 256 << 32
+    for p in range(len(claims)):
+        claims[p] = unclaimed | p
+    lands_on, seen = np.empty(width, np.int32), second.reshape(-1)
     for y in range(height):
+        _land(forward[y].reshape(-1), y, height, lands_on)
         for x in range(width):
-            dx, dy = forward[y, x, 0], forward[y, x, 1]
-            column, row = np.float32(x) + dx + half, np.float32(y) + dy + half
-            if 0 <= column < width and 0 <= row < height:
-                i, j = np.uint32(row), np.uint32(column)
-                error = abs(np.int16(first[y, x]) - np.int16(second[i, j]))
-                if error < mismatch[i, j]:
-                    mismatch[i, j], backward[i, j, 0], backward[i, j, 1] = error, -dx, -dy
-    return backward
+            if lands_on[x] >= 0:
+                q = np.uint32(lands_on[x])
+                mismatch = abs(np.int64(first[y, x]) - np.int64(seen[q]))
+                claims[q] = min(claims[q], mismatch << 32 | y * width + x)
+    sent, backward = forward.reshape(-1, 2), np.empty((first.size, 2), np.float32)
+    for p in range(len(claims)):
+        sender = np.uint32(claims[p])
+        backward[p, 0], backward[p, 1] = -sent[sender, 0], -sent[sender, 1]
+    return backward.reshape(height, width, 2)
 
 
 @kernel
@@ -72,18 +91,20 @@ def follow_flow(forward: np.ndarray, backward: np.ndarray) -> tuple[np.ndarray, 
         Sundaram et al.'s test: ``|w + w'|**2 < 0.01 (|w|**2 + |w'|**2) + 0.5``.
     """
     height, width = forward.shape[:2]
-    target = np.full(height * width, -1, np.int32)
-    visible = np.zeros(height * width, np.bool_)
+    target, visible = np.empty((height, width), np.int32), np.empty((height, width), np.bool_)
+    back, there = backward.reshape(-1), np.empty((2, width), np.float32)
     for y in range(height):
+        ahead, lands_on = forward[y].reshape(-1), target[y]
+        _land(ahead, y, height, lands_on)
         for x in range(width):
-            dx, dy = forward[y, x, 0], forward[y, x, 1]
-            column, row = x + dx + 0.5, y + dy + 0.5
-            if 0 <= column < width and 0 <= row < height:
-                bx, by = backward[int(row), int(column), 0], backward[int(row), int(column), 1]
-                allowed = 0.01 * (dx * dx + dy * dy + bx * bx + by * by) + 0.5
-                target[y * width + x] = int(row) * width + int(column)
-                visible[y * width + x] = (dx + bx) * (dx + bx) + (dy + by) * (dy + by) < allowed
-    return target, visible
+            p = np.uint32(2 * max(lands_on[x], 0))
+            there[0, x], there[1, x] = back[p], back[p + 1]
+        for x in range(width):
+            dx, dy, bx, by = ahead[2 * x], ahead[2 * x + 1], there[0, x], there[1, x]
+            allowed = np.float32(0.01) * (dx * dx + dy * dy + bx * bx + by * by) + np.float32(0.5)
+            agrees = (dx + bx) * (dx + bx) + (dy + by) * (dy + by) < allowed
+            visible[y, x] = agrees & (lands_on[x] >= 0)
+    return target.reshape(-1), visible.reshape(-1)
 
 
 def motion_boundaries(flow: np.ndarray) -> np.ndarray:
@@ -112,7 +133,5 @@ def motion_boundaries(flow: np.ndarray) -> np.ndarray:
 
 def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     """Return what `image` holds at each pixel plus its flow."""
-    moved = flow.copy()
-    moved[..., 0] += np.arange(flow.shape[1], dtype=np.float32)
-    moved[..., 1] += np.arange(flow.shape[0], dtype=np.float32)[:, None]
-    return cv2.remap(image, moved, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+    return cv2.remap(image, flow, None, how, borderMode=cv2.BORDER_REPLICATE)

@@ -11,20 +11,22 @@ import numpy as np
 from scipy import ndimage
 
 from vidgraph.cues import contours, flow, superpixels
+from vidgraph.cues.carrying import Frame
 from vidgraph.cues.entropy_rate import entropy_rate_superpixels
 from vidgraph.support.checks import check_choice, check_count
 from vidgraph.support.errors import InputError
 from vidgraph.video.masks import as_labels
-from vidgraph.video.pixels import resize, to_grey, to_lab
+from vidgraph.video.pixels import resize, to_grey
 
+CONTOURS = ("learned-fast", *contours.METHODS)
 SUPERPIXELS = ("contours", "ers", "slic", "supervoxels")
 FLOWS = (*flow.PRESETS, "none")
 _UNKNOWN_FLOW = 1e9  # In Middlebury's .flo files, larger values mark pixels with no flow.
 
-# (t, rgb) -> contours, and the network's embedding if there is one
-ContourSource = Callable[[int, np.ndarray], tuple[np.ndarray, np.ndarray | None]]
-# (t, rgb, contours) -> ids
-SuperpixelSource = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
+# frame -> contours, and the network's embedding if there is one
+ContourSource = Callable[[Frame], tuple[np.ndarray, np.ndarray | None]]
+# (frame, contours) -> ids
+SuperpixelSource = Callable[[Frame, np.ndarray], np.ndarray]
 # (t, rgb, the next rgb) -> forward and backward flow
 FlowSource = Callable[[int, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -39,10 +41,10 @@ def describe(cue: Any) -> str:
 def contour_source(cue: Any, shape: tuple[int, ...], quality: float) -> ContourSource:
     """Return the contours of frames of a video of (T, H, W) `shape`."""
     if isinstance(cue, str):
-        check_choice("contours", cue, contours.METHODS)
-        if cue == "learned":
-            return lambda t, rgb: contours.learned_contours(rgb, quality)
-        return lambda t, rgb: (contours.gradient_contours(rgb), None)
+        check_choice("contours", cue, CONTOURS)
+        if cue == "gradient":
+            return lambda frame: (contours.gradient_contours(frame.lab), None)
+        return lambda frame: contours.learned_contours(frame.rgb, quality)
 
     def strengths(values: np.ndarray) -> np.ndarray:
         if values.min() < 0 or values.max() > 1:
@@ -51,9 +53,9 @@ def contour_source(cue: Any, shape: tuple[int, ...], quality: float) -> ContourS
 
     if callable(cue):
         call = _one_at_a_time("contours", cue)
-        return lambda t, rgb: (strengths(call(rgb)).astype(np.float32), None)
+        return lambda frame: (strengths(call(frame.rgb)).astype(np.float32), None)
     given = strengths(_checked("contours", cue, shape))
-    return lambda t, rgb: (resize(given[t].astype(np.float32), rgb.shape[:2]), None)
+    return lambda frame: (resize(given[frame.t].astype(np.float32), frame.rgb.shape[:2]), None)
 
 
 def superpixel_source(cue: Any, shape: tuple[int, ...], count: int) -> SuperpixelSource:
@@ -61,15 +63,15 @@ def superpixel_source(cue: Any, shape: tuple[int, ...], count: int) -> Superpixe
     if isinstance(cue, str):
         check_choice("superpixels", cue, SUPERPIXELS)
         if cue == "slic":
-            return lambda t, rgb, _: superpixels.slic_superpixels(rgb, count)
+            return lambda frame, _: superpixels.slic_superpixels(frame.rgb, count)
         if cue == "ers":
-            return lambda t, rgb, _: entropy_rate_superpixels(rgb, count)
-        return lambda t, rgb, found: superpixels.contour_superpixels(found, to_lab(rgb), count)
+            return lambda frame, _: entropy_rate_superpixels(frame.rgb, count)
+        return lambda frame, found: superpixels.contour_superpixels(found, frame.lab, count)
     if callable(cue):
         call = _one_at_a_time("superpixels", cue)
-        return lambda t, rgb, _: as_labels(call(rgb), "superpixels")
+        return lambda frame, _: as_labels(call(frame.rgb), "superpixels")
     given = as_labels(_checked("superpixels", cue, shape), "superpixels")
-    return lambda t, rgb, _: given[t]
+    return lambda frame, _: given[frame.t]
 
 
 def flow_source(cue: Any, shape: tuple[int, ...]) -> FlowSource:

@@ -12,7 +12,7 @@ from vidgraph.support.jit import kernel, subroutine
 # two regions' means. These and the merging's constants were chosen on Chen and DAVIS.
 _COLOR_STEP, _COLOR_MEAN = 0.003, 0.004
 _LAB_WEIGHTS = (1.0, 2.0, 2.0)  # Shading counts for less than colour.
-_FLOOR, _SIZE_POWER, _PACE = 0.03, 0.8, 0.6
+_FLOOR, _SIZE_POWER, _PACE = 0.03, 0.8, 0.8
 _BASIN = np.dtype([("size", np.float64), ("lab", np.float64, (3,))])
 _BORDER = np.dtype([("length", np.float64), ("evidence", np.float64)])
 
@@ -57,12 +57,15 @@ def _score(regions: Regions) -> np.ndarray:
 @kernel
 def _contrast(pairs: np.ndarray, basins: np.ndarray, borders: np.ndarray) -> np.ndarray:
     """Return each border's mean evidence, plus the gap between the mean colours beside it."""
-    scores = np.empty(len(pairs))
-    for e in range(len(pairs)):
-        a, b = basins[pairs[e, 0]], basins[pairs[e, 1]]
-        per_a, per_b, gap = 1 / a.size, 1 / b.size, 0.0
+    means, scores = np.empty((len(basins), 3)), np.empty(len(pairs))
+    for i, basin in enumerate(basins):
+        per_pixel = 1 / basin.size
         for k in range(3):
-            gap += (_LAB_WEIGHTS[k] * (a.lab[k] * per_a - b.lab[k] * per_b)) ** 2
+            means[i, k] = _LAB_WEIGHTS[k] * basin.lab[k] * per_pixel
+    for e in range(len(pairs)):
+        a, b, gap = np.uint32(pairs[e, 0]), np.uint32(pairs[e, 1]), 0.0
+        for k in range(3):
+            gap += (means[a, k] - means[b, k]) ** 2
         scores[e] = borders[e].evidence / borders[e].length + _COLOR_MEAN * np.sqrt(gap) + _FLOOR
     return scores
 
@@ -95,7 +98,7 @@ def _basins(relief: np.ndarray, across: np.ndarray, down: np.ndarray, spacing: i
     runs in a circle. Pixels on a grid never drain, so that flat areas still hold enough basins.
     """
     height, width = relief.shape[0] - 2, relief.shape[1] - 2
-    parent, never = np.empty((height, width), np.int32), np.float32(np.inf)
+    parent, never = np.empty((height, width), np.uint32), np.float32(np.inf)
     for y in range(height):
         above, row, below, drain = relief[y], relief[y + 1], relief[y + 2], parent[y]
         for x in range(width):
@@ -111,7 +114,27 @@ def _basins(relief: np.ndarray, across: np.ndarray, down: np.ndarray, spacing: i
         if y % spacing == spacing // 2:
             for x in range(spacing // 2, width, spacing):
                 drain[x] = y * width + x
-    return number_trees(parent.reshape(-1)).reshape(height, width)
+    return _number_basins(parent.reshape(-1)).reshape(height, width)
+
+
+@subroutine
+def _number_basins(drain: np.ndarray) -> np.ndarray:
+    """Number the pixels by the sink that they drain to, in order of first appearance."""
+    # Sweeps down and up shorten nearly every path to one step, with no branch to mispredict.
+    for p in range(len(drain)):
+        drain[p] = drain[drain[p]]
+    for p in range(len(drain)):
+        last = np.uint32(len(drain) - 1 - p)
+        drain[last] = drain[drain[drain[last]]]
+    basins, count = np.full(len(drain), -1, np.int32), 0
+    for p in range(len(drain)):
+        sink = drain[drain[drain[p]]]
+        while drain[sink] != sink:
+            sink = drain[sink]
+        if basins[sink] < 0:
+            basins[sink], count = count, count + 1
+        basins[p] = basins[sink]
+    return basins
 
 
 @kernel
@@ -193,21 +216,28 @@ def borders(superpixels: np.ndarray, n: int) -> tuple[np.ndarray, ...]:
     border : (n_steps,) ndarray of int32
         Each pixel pair's row in `pairs`; -1 beside a left-out pixel.
     """
-    p, q = _steps(superpixels)
-    return p, q, *group_pairs(superpixels.take(p), superpixels.take(q), n)
+    p, q, first, second = _steps(superpixels)
+    return p, q, *group_pairs(first, second, n)
 
 
 @kernel
-def _steps(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    height, width = ids.shape
-    p, q = np.empty(2 * ids.size, np.int32), np.empty(2 * ids.size, np.int32)
-    count = 0
+def _steps(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return both pixels of each step, and both ids."""
+    (height, width), flat = ids.shape, ids.reshape(-1)
+    # A step's code is twice its first pixel, plus one if it leads down.
+    codes, differs, count = np.empty(2 * ids.size, np.uint32), np.zeros(2 * width, np.uint8), 0
     for y in range(height):
-        below = min(y + 1, height - 1)
-        for x in range(width):
+        row, below = ids[y], ids[min(y + 1, height - 1)]
+        for x in range(width - 1):
+            differs[2 * x], differs[2 * x + 1] = row[x] != row[x + 1], row[x] != below[x]
+        differs[-1] = row[-1] != below[-1]
+        for k in range(2 * width):
             # Writing first and counting after avoids a branch that cannot be predicted.
-            p[count], q[count] = y * width + x, y * width + x + 1
-            count += ids[y, x] != ids[y, min(x + 1, width - 1)]
-            p[count], q[count] = y * width + x, below * width + x
-            count += ids[y, x] != ids[below, x]
-    return p[:count], q[:count]
+            codes[np.uint32(count)] = 2 * width * y + k
+            count += differs[k]
+    p, q, first, second = np.empty((4, count), np.int32)
+    for i in range(count):
+        p[i] = codes[i] >> 1
+        q[i] = p[i] + (width if codes[i] & 1 else 1)
+        first[i], second[i] = flat[np.uint32(p[i])], flat[np.uint32(q[i])]
+    return p, q, first, second

@@ -19,7 +19,7 @@ def thumbnail(rgb: np.ndarray) -> np.ndarray:
     """Halve an (H, W, 3) frame until it is small."""
     while max(rgb.shape[:2]) > _LONGEST_SIDE:
         rgb = cv2.pyrDown(rgb)
-    return rgb.astype(np.float32)
+    return rgb.astype(np.float32, copy=False)
 
 
 def channel_mean(image: np.ndarray) -> np.ndarray:

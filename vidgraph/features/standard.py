@@ -1,6 +1,6 @@
 """The attributes that every built graph has. docs/graph.md lists them with their units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -37,11 +37,11 @@ def measure(
     pixels: Pixels,
     counts: np.ndarray,
     embeddings: Sequence[np.ndarray],
-    rgb: Sequence[np.ndarray] = (),
+    lab_of: Callable[[int], np.ndarray] | None = None,
 ) -> VideoGraph:
     """Make the graph of a node map with `counts` nodes a frame, with the standard attributes.
 
-    Colour is measured on `rgb` if given: the frames with their light steadied.
+    Colour is measured on ``lab_of(t)`` if given: the frame in 8-bit Lab, with its light steadied.
     """
     first = np.append(0, counts.cumsum()).tolist()
     bin_of = _bin_table(frame_sums.LAB_BINS, HISTOGRAM_CHROMA)
@@ -51,7 +51,7 @@ def measure(
 
     def add_up(t: int) -> dict[str, np.ndarray]:
         ids, n, flow, contours = local(t), int(counts[t]), pixels.motion(t), pixels.contours[t]
-        lab = to_lab(rgb[t] if rgb else pixels.rgb(t))
+        lab = lab_of(t) if lab_of else to_lab(pixels.rgb(t))
         nodes = frame_sums.node_sums(ids, n, lab, flow, contours, bin_of)
         touching, borders = frame_sums.border_sums(ids, n, contours, motion_boundaries(flow))
         joined, overlaps = touching[:0], np.empty(0, frame_sums.OVERLAP_SUMS)

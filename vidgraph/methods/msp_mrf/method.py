@@ -79,7 +79,8 @@ class MSPMRF(Method):
     """
 
     registered_name: ClassVar[str] = "msp-mrf"
-    graph_options: ClassVar = {"n_superpixels": 100, "flow": "dis"}  # Section 4.2.
+    # Section 4.2.
+    graph_options: ClassVar = {"n_superpixels": 100, "contours": "learned", "flow": "dis"}
 
     data: Any = field(default="gbh", repr=False)
     n_labels: int | None = None

@@ -63,7 +63,7 @@ class Spectral(Method):
     """
 
     registered_name: ClassVar[str] = "spectral"
-    graph_options: ClassVar = {"n_superpixels": 300, "flow": "dis"}
+    graph_options: ClassVar = {"n_superpixels": 300, "contours": "learned", "flow": "dis"}
 
     cues: Sequence[str] = AFFINITIES
     geodesic: bool | Mapping[str, Any] = False
