@@ -13,7 +13,7 @@ CHECKPOINT_EVERY = 250  # steps
 def fit_network(net, loss_at, steps, rates, checkpoint, rng=None):
     """Minimise `loss_at(step)` by AdamW, and carry on from `checkpoint` if it exists.
 
-    `rates` are the peak learning rates of the pretrained encoder and of the rest. A resumed run ends
+    `rates` are the peak learning rates of the encoder and of the rest. A resumed run ends
     as an unbroken one does, if each batch follows from its step's number or is drawn from `rng`.
     """
     net = net.to(memory_format=torch.channels_last).train()

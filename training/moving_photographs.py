@@ -84,7 +84,7 @@ def make_layers(rng, scene, others, n_frames, size):
         kind = "visitor" if bare else kind
         source = backdrop if kind == "in place" else scene
         if kind == "visitor":
-            source = rng.choice(others).scaled(rng.uniform(0.25, 0.6))
+            source = others[rng.integers(len(others))].scaled(rng.uniform(0.25, 0.6))
             if rng.random() < 0.3:
                 source = Scene(plain(rng, source.image), source.truths)
         if (mask := source.pick_region(rng)) is None:

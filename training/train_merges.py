@@ -1,10 +1,11 @@
 """Fit the two merge scores, by the same call that users have."""
 
+import itertools
+import math
 
-import cv2
 import numpy as np
 from moving_photographs import Scene, make_clip
-from photographs import read_object, read_photograph, read_regions
+from photographs import photograph_names, read_photograph, read_regions, teaches_objects
 from prepare import LABELLED_EVERY
 
 import vidgraph as vg
@@ -13,38 +14,34 @@ from vidgraph.support.parallel import stream
 OTHER = -1  # See `fit_merge_score`.
 FIRST_OBJECT = 256  # Above the ids of the model-labelled regions.
 
-N_ANNOTATORS, N_VISITORS = 3, 200
+N_ANNOTATORS = 3
 
 
-def bsds_scenes(data):
+def bsds_scenes(data, share):
     """The contour network never saw the validation set, so it errs there as it will in use."""
     scenes = []
-    for clip in vg.read_dataset("bsds500", data / "bsds500", split="val"):
+    clips = vg.read_dataset("bsds500", data / "bsds500", split="val")
+    for clip in itertools.islice(clips, 0, None, round(1 / share)):
         truths = [truth[0] for truth in clip.truths]
         scenes.append(Scene(clip.video[0], np.dstack((truths * N_ANNOTATORS)[:N_ANNOTATORS])))
     return scenes
 
 
 def photograph_scene(photos, name):
-    """Return a scene with two truths: parts, and whole things with the salient object as one."""
+    """Return a photograph with its model-labelled whole things."""
     image = read_photograph(photos, name)
-    parts, wholes = (ids.astype(np.int32) for ids in read_regions(photos, name, image.shape[:2]))
-    if name.startswith("duts-"):
-        pieces = cv2.connectedComponents(np.uint8(read_object(photos, name, image.shape[:2])))[1]
-        wholes = np.where(pieces > 0, FIRST_OBJECT + pieces, wholes)
-    return Scene(image, np.dstack([parts, wholes]))
+    return Scene(image, read_regions(photos, name, image.shape[:2])[1][..., None])
 
 
-def generated_clips(scene_at, count, lengths, seed):
-    """Yield the graph and the truths of a clip of each of `count` scenes."""
-    visitors = [scene_at(i) for i in range(0, count, max(count // N_VISITORS, 1))]
+def generated_clips(scenes, count, lengths, seed):
+    """Yield the graph and the truths of `count` clips, which take the `scenes` in turn."""
 
     def make(i):
         rng = np.random.default_rng([seed, i])
-        frames, truths = make_clip(rng, scene_at(i), visitors, int(rng.choice(lengths)))
+        frames, truths = make_clip(rng, scenes[i % len(scenes)], scenes, int(rng.choice(lengths)))
         return vg.build_graph(frames), truths
 
-    return stream(make, range(count))
+    return stream(make, range(math.ceil(count)))
 
 
 def real_clips(data, starts, n_frames, share=1.0):
@@ -68,3 +65,42 @@ def real_clips(data, starts, n_frames, share=1.0):
 
     paths = sorted((data / "davis-train").glob("*.mp4"))[:: round(1 / share)]
     return stream(make, [(p, s) for p in paths for s in starts if s + 10 < len(vg.read_video(p))])
+
+
+def fit(clips, level, models):
+    """Hand the clips over one at a time, since together their pixels would not fit in memory."""
+    truths = []
+
+    def graphs():
+        for graph, truth in clips:
+            truths.append(truth)
+            yield graph
+
+    def latest():
+        while truths:
+            yield truths.pop()
+
+    score = vg.fit_merge_score(graphs(), latest(), level=level)
+    score.save(models / f"{level}_score.npz")
+
+
+def train_supervoxels(data, work, models, budget=1.0):
+    """Write ``supervoxels_score.npz``. Model-labelled regions make it lose more small things."""
+    scenes = bsds_scenes(data, budget)
+    fit(generated_clips(scenes, 300 * budget, (4, 8, 16), seed=0), "supervoxels", models)
+
+
+def train_things(data, work, models, budget=1.0):
+    """Write ``things_score.npz``."""
+    photos, by_people = data / "photos", bsds_scenes(data, budget)
+    names = [n for n in photograph_names(photos, budget) if not n.startswith("davis-")]
+    by_model = [photograph_scene(photos, name) for name in names if not teaches_objects(name)]
+    clips = itertools.chain(
+        generated_clips(by_people, 500 * budget, (1, 3, 8), seed=1),
+        generated_clips(by_model, len(by_model), (1, 1, 4), seed=2),
+        real_clips(data, range(0, 70, LABELLED_EVERY), 15, budget),
+        # Only in a long clip does one supervoxel give way to another.
+        generated_clips(by_people, 60 * budget, (40,), seed=3),
+        real_clips(data, [0], 57, budget),
+    )
+    fit(clips, "things", models)

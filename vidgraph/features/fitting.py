@@ -32,7 +32,8 @@ from vidgraph.support.errors import InputError
 _PAIRS_PER_STAGE = 20_000  # sampled over all the clips
 _SHRINK = 0.8  # Pairs are sampled again once only this share of the regions is left.
 _BATCH_REGIONS = 100_000  # Small clips are merged side by side, as the shots of one video are.
-_MOST_STEPS = 8000
+_MOST_STEPS = 3000
+_NOISE = 0.4  # standard deviations; less fits the labelled clips better, and new ones worse
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,7 +190,7 @@ def _sample_pairs(
 def _fitted(estimator: Any, features: np.ndarray, targets: np.ndarray, seed: int) -> Any:
     if estimator is None:
         steps = int(np.clip(len(targets) // 50, 300, _MOST_STEPS))
-        return fit_perceptron(features, targets, steps=steps, seed=seed)
+        return fit_perceptron(features, targets, steps=steps, noise=_NOISE, seed=seed)
     model = copy.deepcopy(estimator)
     model.fit(structured_to_unstructured(features), (targets > 0.5).astype(int))
     return model
