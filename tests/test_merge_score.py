@@ -11,8 +11,9 @@ from sklearn.metrics import roc_auc_score
 
 import vidgraph as vg
 from vidgraph.algorithms.regions import Regions, table
-from vidgraph.features.merge_score import merge_cost, wrong_merge_chance
-from vidgraph.features.region_pairs import FEATURES, pair_features, summarise
+from vidgraph.features.hierarchy import supervoxel_cost
+from vidgraph.features.merge_score import PairTable, wrong_merge_chance
+from vidgraph.features.region_pairs import FEATURES
 from vidgraph.features.region_sums import regions_of
 
 
@@ -61,6 +62,9 @@ def plain_region(graph, members):
         "overlap": graph.edge_values("overlap", "temporal") @ touches[graph.base.mask("temporal")],
         **{name: mean(value(name)) for name in ("lab", "lab_histogram", "own_motion", "object")},
         "embedding": mean(value("contour_embedding")),
+        "semantic": (semantic := mean(value("semantic"))) / np.linalg.norm(semantic),
+        "semantic_spread": (1.0001 - np.linalg.norm(semantic)) ** 0.5,
+        "life": mean(graph.frame) + duration * np.array([-0.5, 0.5]),
         "centre": np.array([mean(value("x")), mean(value("y"))]),
         "extent": np.sqrt((width**2 + height**2 - 2) / 12),
         "area": (area.sum() / duration) ** 0.25,
@@ -80,12 +84,12 @@ def plain_features(graph, labels, pair):
     for kind, weight, suffix in (("spatial", "length", "step"), ("temporal", "overlap", "change")):
         between = (np.sort(labels[graph.edges_of(kind)]) == pair).all(axis=1)
         (u, v), w = graph.edges_of(kind)[between].T, graph.edge_values(weight, kind)[between]
-        color, flow, embedding = (
+        color, flow, embedding, semantic = (
             np.linalg.norm(graph.node_values(k)[u] - graph.node_values(k)[v], axis=1)
-            for k in ("lab", "own_motion", "contour_embedding")
+            for k in ("lab", "own_motion", "contour_embedding", "semantic")
         )
         values = {f"color_{suffix}": color**0.5, f"flow_{suffix}": squashed(flow)}
-        values[f"embedding_{suffix}"] = embedding
+        values |= {f"embedding_{suffix}": embedding, f"semantic_{suffix}": semantic}
         if kind == "spatial":
             boundary = graph.edge_values("boundary", kind)[between]
             values |= {"boundary": boundary, "boundary_squared": boundary**2}
@@ -103,6 +107,7 @@ def plain_features(graph, labels, pair):
         return np.linalg.norm(np.atleast_1d(a[name] - b[name])[part])
 
     length, overlap = contact.values()
+    shared = min(a["life"][1], b["life"][1]) - max(a["life"][0], b["life"][0])
     return (
         features
         | {f"smaller_{name}": x for name, x in a.items()}
@@ -113,6 +118,8 @@ def plain_features(graph, labels, pair):
             "time_share": overlap / (overlap + 3 * length),
             "perimeter_share": (length / (a["perimeter"] + 1)) ** 0.5,
             "overlap_share": (overlap / (a["overlap"] + 1)) ** 0.5,
+            "coexistence": max(shared, 0) / min(np.ptp(a["life"]), np.ptp(b["life"])),
+            "semantic_gap": gap("semantic"),
             "lightness_gap": gap("lab", 0) ** 0.5,
             "chroma_gap": gap("lab", [1, 2]) ** 0.5,
             "embedding_gap": gap("embedding"),
@@ -130,8 +137,8 @@ def plain_features(graph, labels, pair):
 def test_pair_features_and_cost_equal_plain_loops(graph):
     labels = vg.segment(graph, n_segments=25).labels - 1
     regions = regions_of(graph).merged(labels)
-    found = pair_features(regions.pairs, summarise(regions.nodes), regions.edges)
-    costs, chances = merge_cost(regions), wrong_merge_chance(regions)
+    found = PairTable(regions)[:]
+    costs, chances = supervoxel_cost(regions), wrong_merge_chance(regions)
     assert found["in_time"].any() and found["in_space"].any()
     for i in range(0, len(found), 4):
         expected = plain_features(graph, labels, regions.pairs[i])
@@ -143,7 +150,7 @@ def test_pair_features_and_cost_equal_plain_loops(graph):
 
 def test_a_windows_place_in_time_changes_no_score(graph):
     labels = vg.segment(graph, n_segments=40).labels - 1
-    early, late = (merge_cost(regions_of(graph, t).merged(labels)) for t in (0, 100_000))
+    early, late = (supervoxel_cost(regions_of(graph, t).merged(labels)) for t in (0, 100_000))
     np.testing.assert_allclose(early, late, rtol=1e-3)
 
 

@@ -93,9 +93,9 @@ class MergeScore:
         --------
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
-        ...     shipped_score("things").save(f"{folder}/score.npz")
+        ...     shipped_score("supervoxels").save(f"{folder}/score.npz")
         ...     MergeScore.load(f"{folder}/score.npz").level
-        'things'
+        'supervoxels'
         """
         if not isinstance(self.model, Perceptron):
             raise InputError("only the built-in perceptron is plain data; save yours its own way")
