@@ -74,7 +74,9 @@ def test_own_features_equal_plain_means():
 
 
 def test_unknown_and_other_say_only_what_they_know():
-    graph = vg.build_graph(np.zeros((1, 8, 40, 3), np.uint8), superpixels=[[np.arange(40) // 8] * 8])
+    graph = vg.build_graph(
+        np.zeros((1, 8, 40, 3), np.uint8), superpixels=[[np.arange(40) // 8] * 8]
+    )
     truth = graph.paint(np.array([0, 5, -1, -1, 5]))
     found = count_votes(graph, truth).disagreement(np.array([[0, 1], [1, 2], [2, 3], [1, 4]]))
     np.testing.assert_allclose(found, [np.nan, 1, np.nan, 0], atol=1e-6)

@@ -189,6 +189,9 @@ def _sample_pairs(
 
 def _fitted(estimator: Any, features: np.ndarray, targets: np.ndarray, seed: int) -> Any:
     if estimator is None:
+        # What stands out depends on the whole scene, so a rule about it that is learnt in one
+        # fails in the next. The perceptron leaves a constant feature unused.
+        features["object_gap"] = 0
         steps = int(np.clip(len(targets) // 50, 300, _MOST_STEPS))
         return fit_perceptron(features, targets, steps=steps, noise=_NOISE, seed=seed)
     model = copy.deepcopy(estimator)

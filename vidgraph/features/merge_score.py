@@ -24,6 +24,9 @@ from vidgraph.support.parallel import row_blocks, spread
 
 LEVELS = ("supervoxels", "things")
 _FORMAT_VERSION = 1
+# The weights of `things_prior`, which were chosen on Chen and DAVIS.
+_PRIOR = {"semantic_gap": 3.5, "moving_gap": 2.5, "object_gap": 2.0, "log_area": -0.35}
+_PRIOR_OFFSET = 1.8
 _SUREST = 1e-6  # A chance of 0 or 1 would have infinite log odds.
 
 
@@ -142,7 +145,25 @@ def as_score(score: ScoreLike) -> MergeScore | None:
 @cache
 def shipped_score(level: str) -> MergeScore:
     """Return the score that makes one of the `LEVELS` by default."""
-    return MergeScore.load(Path(__file__).with_name(f"{level}_score.npz"))
+    fitted = MergeScore.load(Path(__file__).with_name(f"{level}_score.npz"))
+    if level == "supervoxels":
+        return fitted
+    return MergeScore(
+        lambda pairs: expit(fitted.model.log_odds(pairs) + things_prior(pairs)), (), level
+    )
+
+
+def things_prior(pairs: np.ndarray) -> np.ndarray:
+    """Return the log odds that the shipped score of the things adds to its perceptron's.
+
+    The perceptron learns from photographs. Their labels part a lawn or a crowd into patches, their
+    motion is made up, and every pair counts alike. In video, the kind of thing and its motion
+    deserve more trust, and swallowing a small thing does more harm than leaving it apart.
+    """
+    areas = np.array([pairs["smaller_area"], pairs["larger_area"]]) ** 4  # They are fourth roots.
+    terms = {name: pairs[name] for name in ("semantic_gap", "moving_gap", "object_gap")}
+    terms["log_area"] = np.log(areas.min(axis=0) + 1) + np.log(areas.max(axis=0) + 1) / 2
+    return sum((_PRIOR[name] * values for name, values in terms.items()), np.float32(_PRIOR_OFFSET))
 
 
 def score_for(level: str, score: MergeScore | None) -> MergeScore:

@@ -12,13 +12,13 @@ from vidgraph.support.jit import kernel, subroutine
 
 _TRAITS = (
     *("area", "brevity", "color_spread", "texture", "contour"),
-    *("speed", "compactness", "object", "moving", "semantic_spread"),
+    *("speed", "compactness", "moving", "semantic_spread"),
 )
 # One region's means and traits. The traits go to the score as they are.
 SUMMARY = np.dtype(
     [(name, np.float32) for name in ("size", "perimeter", "scatter", "time", "duration")]
     + [(name, np.float32, (2,)) for name in ("centre", "chroma", "flow")]
-    + [(name, np.float32) for name in ("overlap", "lightness", *_TRAITS)]
+    + [(name, np.float32) for name in ("overlap", "lightness", "object", *_TRAITS)]
     + [
         ("embedding", np.float32, (12,)),
         ("semantic", np.float32, (N_COMPONENTS,)),
@@ -166,7 +166,6 @@ def describe_pairs(pairs: np.ndarray, summaries: np.ndarray, borders: np.ndarray
         f.smaller_contour, f.larger_contour = a.contour, b.contour
         f.smaller_speed, f.larger_speed = a.speed, b.speed
         f.smaller_compactness, f.larger_compactness = a.compactness, b.compactness
-        f.smaller_object, f.larger_object = a.object, b.object
         f.smaller_moving, f.larger_moving = a.moving, b.moving
         f.smaller_semantic_spread, f.larger_semantic_spread = a.semantic_spread, b.semantic_spread
     return features
