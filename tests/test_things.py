@@ -112,7 +112,7 @@ def test_constraints_hold_at_every_level_or_contradict(case, data):
             vg.segment(graph, together=together, apart=apart)
         return
     result = vg.segment(graph, together=together, apart=apart)
-    for count in range(1, n + 1):
+    for count in range(1, nx.number_connected_components(joined) + 1):
         labels = result.cut(count).labels
         assert all(labels[a] == labels[b] for a, b in together)
         assert all(labels[a] != labels[b] for a, b in apart)

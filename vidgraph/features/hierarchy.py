@@ -1,15 +1,18 @@
 """The learned hierarchy: compact supervoxels first, and then whole things.
 
-Below the level "supervoxels", a merge costs more the larger and the more sprawling its result, so
-the regions stay compact and leak little. Above it, size plays no part: the pair that is likeliest
-to be one thing merges first. The level "things" is where that becomes too unlikely.
+Let p be the chance that two neighbours lie in different things. The hierarchy has three parts.
 
-Heights tell the parts apart. A supervoxel's merge of cost c has the height ``c / (c + 30)``, which
-is under 1. A later merge with the chance p of being wrong has the height ``1 + p``.
+1. Up to the level "supervoxels", a merge costs more the larger and the more sprawling its result,
+   so the regions stay compact and leak little. Heights run from 0 to 1.
+2. Up to the level "things", the pair with the lowest p merges first, until every p is over 1/2.
+   The height is 1 + p.
+3. Any further merge is probably wrong, so it should cost little: size counts again, and the small
+   things go first. Heights run from 1.5 to 2.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -23,13 +26,14 @@ from vidgraph.features.merge_score import MergeScore, PairTable, score_for, wron
 from vidgraph.features.region_pairs import joint_extent
 
 # The floor lets size decide among likely merges. A sprawling segment touches more objects, and
-# leaks into each, so its extent is charged too. These four were chosen on Chen and DAVIS.
+# leaks into each, so its extent is charged too. All these were chosen on Chen and DAVIS.
 COST_FLOOR, SIZE_POWER, EXTENT_POWER = 0.05, 0.4, 0.4
+FORCED_SIZE_POWER = 0.3  # Above the things.
 THINGS_CHANCE = 0.5  # A merge that is likelier than this to be wrong lies above the things.
 
 SUPERVOXELS, PER_FRAMES = 100, 100  # A shot has so many, and more in proportion if it is longer.
 _NODES_PER_SUPERVOXEL = 4  # at least, on average
-HALF_HEIGHT = 30  # The cost of a supervoxel's merge at the height 1/2.
+HALF_HEIGHT = 30  # The cost that `height_of` takes to 1/2.
 LEVEL_HEIGHTS = {"supervoxels": np.nextafter(1, 0), "things": 1 + THINGS_CHANCE}
 
 EXACT_BELOW = 300  # regions; so few can afford new scores after every merge
@@ -81,31 +85,33 @@ def supervoxel_stages(
         stop=stop,
         rules=[*rules, supervoxel_quotas(regions)],
     ):
-        yield replace(stage, heights=stage.heights / (stage.heights + HALF_HEIGHT))
+        yield replace(stage, heights=height_of(stage.heights))
+
+
+def height_of(costs: np.ndarray) -> np.ndarray:
+    """Squeeze costs, which have no top, between 0 and 1."""
+    return costs / (costs + HALF_HEIGHT)
 
 
 def cost_at(heights: np.ndarray) -> np.ndarray:
-    """Return the costs of the merges that `supervoxel_stages` gave these heights."""
+    """Undo `height_of`."""
     return HALF_HEIGHT * heights / (1 - heights)
 
 
 def thing_stages(
     regions: Regions, score: MergeScore | None = None, stop: int = 1, rules: Sequence[Rule] = ()
 ) -> Iterator[Stage]:
-    """Merge supervoxels by their chances alone, until `stop` regions remain."""
-    # All that is sure enough merges before anything that is not, even in a stage of many merges.
-    for limit in (THINGS_CHANCE, np.inf):
-        for stage in merge_stages(
-            regions,
-            lambda now: wrong_merge_chance(now, score, "things"),
-            size_power=0,
-            pace=_things_pace,
-            stop=stop,
-            limit=limit,
-            rules=rules,
-        ):
-            yield replace(stage, heights=1 + stage.heights)
-            regions = stage.after
+    """Merge supervoxels into things, and those on until `stop` regions remain."""
+
+    def chance(now: Regions) -> np.ndarray:
+        return wrong_merge_chance(now, score, "things")
+
+    stages = partial(merge_stages, score=chance, pace=_things_pace, stop=stop, rules=rules)
+    for stage in stages(regions, size_power=0, limit=THINGS_CHANCE):
+        yield replace(stage, heights=1 + stage.heights)
+        regions = stage.after
+    for stage in stages(regions, size_power=FORCED_SIZE_POWER):
+        yield replace(stage, heights=LEVEL_HEIGHTS["things"] + height_of(stage.heights) / 2)
 
 
 def learned_stages(
@@ -115,7 +121,7 @@ def learned_stages(
     stop: int = 1,
     rules: Sequence[Rule] = (),
 ) -> Iterator[Stage]:
-    """Merge through both parts of the hierarchy."""
+    """Merge through all parts of the hierarchy."""
     for stage in supervoxel_stages(regions, score, size_power, stop, rules):
         yield stage
         regions = stage.after

@@ -24,9 +24,10 @@ from vidgraph.support.parallel import row_blocks, spread
 
 LEVELS = ("supervoxels", "things")
 _FORMAT_VERSION = 1
-# The weights of `things_prior`, which were chosen on Chen and DAVIS.
-_PRIOR = {"semantic_gap": 3.5, "moving_gap": 2.5, "object_gap": 2.0, "log_area": -0.35}
-_PRIOR_OFFSET = 1.8
+# The constants of `things_prior`, which were chosen on Chen and DAVIS.
+_GAP_WEIGHTS = {"semantic_gap": 3.0, "moving_gap": 2.0, "object_gap": 2.0}
+_SMALL_WEIGHT, _LARGE_WEIGHT, _OFFSET = 0.35, 0.25, 2.6
+_SPECK_AREA, _SPECK_WEIGHT = 50, 3.0  # So few working pixels a frame are a sliver, and no thing.
 _SUREST = 1e-6  # A chance of 0 or 1 would have infinite log odds.
 
 
@@ -156,14 +157,16 @@ def shipped_score(level: str) -> MergeScore:
 def things_prior(pairs: np.ndarray) -> np.ndarray:
     """Return the log odds that the shipped score of the things adds to its perceptron's.
 
-    The perceptron learns from photographs. Their labels part a lawn or a crowd into patches, their
-    motion is made up, and every pair counts alike. In video, the kind of thing and its motion
-    deserve more trust, and swallowing a small thing does more harm than leaving it apart.
+    The perceptron learns mostly from photographs. Their labels part a lawn or a crowd into patches,
+    their motion is made up, and every pair counts alike. In video, the kind of thing and its motion
+    deserve more trust, and to swallow a small thing does more harm than to leave it apart.
     """
     areas = np.array([pairs["smaller_area"], pairs["larger_area"]]) ** 4  # They are fourth roots.
-    terms = {name: pairs[name] for name in ("semantic_gap", "moving_gap", "object_gap")}
-    terms["log_area"] = np.log(areas.min(axis=0) + 1) + np.log(areas.max(axis=0) + 1) / 2
-    return sum((_PRIOR[name] * values for name, values in terms.items()), np.float32(_PRIOR_OFFSET))
+    small, large = np.log(np.sort(areas, axis=0) + 1e-6)
+    gaps = sum(weight * pairs[name] for name, weight in _GAP_WEIGHTS.items())
+    size = _SMALL_WEIGHT * small + _LARGE_WEIGHT * large
+    speck = _SPECK_WEIGHT * np.maximum(np.log(_SPECK_AREA) - small, 0)
+    return _OFFSET + gaps - size - speck
 
 
 def score_for(level: str, score: MergeScore | None) -> MergeScore:

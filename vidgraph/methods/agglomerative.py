@@ -43,7 +43,7 @@ class Agglomerative(Constrained):
         Further edge attributes, with weights.
     together, apart : sequence of (int, int)
         Pairs of nodes, near or far, that must share a segment, and that must not. They hold at
-        every level.
+        every level that has no more segments than `together` leaves.
     distance : str, optional
         Use average linkage on this edge attribute instead of a score. A hand-made graph uses
         ``distance``. There is then no level of things: the default count is the square root of
@@ -55,8 +55,8 @@ class Agglomerative(Constrained):
     -----
     Let p be the learned chance that two regions, of a and b voxels, lie in different things. Up to
     the supervoxels, joining them costs ``(p + 0.05) * (2ab / (a + b)) ** size_power *
-    extent ** 0.4``, where the extent is the standard deviation of position in their union. Above
-    that it costs p alone.
+    extent ** 0.4``, where the extent is the standard deviation of position in their union. From
+    there to the things it costs p alone, up to 1/2. Above those, small things go first.
 
     References
     ----------
