@@ -25,8 +25,8 @@ from vidgraph.support.parallel import row_blocks, spread
 LEVELS = ("supervoxels", "things")
 _FORMAT_VERSION = 1
 # The constants of `things_prior`, which were chosen on Chen and DAVIS.
-_GAP_WEIGHTS = {"semantic_gap": 3.0, "moving_gap": 2.0, "object_gap": 2.0}
-_SMALL_WEIGHT, _LARGE_WEIGHT, _OFFSET = 0.35, 0.25, 2.6
+_GAP_WEIGHTS = {"semantic_gap": 3.5, "moving_gap": 2.5, "object_gap": 2.0}
+_SMALL_WEIGHT, _LARGE_WEIGHT, _OFFSET = 0.55, 0.25, 3.8
 _SPECK_AREA, _SPECK_WEIGHT = 50, 3.0  # So few working pixels a frame are a sliver, and no thing.
 _SUREST = 1e-6  # A chance of 0 or 1 would have infinite log odds.
 
