@@ -6,18 +6,18 @@ The solutions assert what they and their lesson claim, so a false sentence stops
 import contextlib
 import io
 import re
+import sys
 from pathlib import Path
 from unittest import mock
 
-import jupytext
 import matplotlib
 from latex2mathml.converter import convert
 from matplotlib import pyplot
 from mkdocs.structure.files import File
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
-LESSONS = sorted(EXAMPLES.glob("*.py"))
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+from notebooks import EXAMPLES, LESSONS, notebooks, read
+
 # Large sums and brackets need a font made for mathematics; these come with the usual systems.
 FONTS = '"Cambria Math", "STIX Two Math", "Latin Modern Math", "DejaVu Math TeX Gyre", math'
 
@@ -25,6 +25,14 @@ FONTS = '"Cambria Math", "STIX Two Math", "Latin Modern Math", "DejaVu Math TeX 
 def on_config(config):
     config.nav.insert(1, {"Course": ["course.md", *(f"lessons/{p.stem}.md" for p in LESSONS)]})
     config.not_in_nav = type(config.exclude_docs).from_lines(["lessons/*_solutions.md"])
+
+
+def on_page_markdown(markdown, **_):
+    """Point links to the scripts, which work on the repository's page, at their pages here."""
+    markdown = re.sub(
+        r"\(\.\./examples/solutions/(\w+)\.py\)", r"(lessons/\1_solutions.md)", markdown
+    )
+    return re.sub(r"\(\.\./examples/(\d\w+)\.py\)", r"(lessons/\1.md)", markdown)
 
 
 def with_mathml(text):
@@ -71,16 +79,14 @@ def render(notebook, stem, names, links):
 
 def lesson_files(path):
     """Yield the name and content of each file of one lesson."""
-    stem, names = path.stem, {"__name__": "__main__"}
-    lesson, solutions = jupytext.read(path), jupytext.read(EXAMPLES / "solutions" / path.name)
-    links = f"[Solutions]({stem}_solutions.md) · [Download as a notebook]({stem}.ipynb)"
-    yield from render(lesson, stem, names, links)
-    links = f"[The lesson]({stem}.md) · [Download both as a notebook]({stem}_solutions.ipynb)"
-    yield from render(solutions, f"{stem}_solutions", names, links)
-    lesson.metadata["kernelspec"] = KERNEL
-    yield f"{stem}.ipynb", jupytext.writes(lesson, "ipynb")
-    lesson.cells += solutions.cells
-    yield f"{stem}_solutions.ipynb", jupytext.writes(lesson, "ipynb")
+    stem, names, solutions = path.stem, {"__name__": "__main__"}, EXAMPLES / "solutions" / path.name
+    links = [f"[Solutions]({stem}_solutions.md)"] * solutions.exists()
+    links.append(f"[Download as a notebook]({stem}.ipynb)")
+    yield from render(read(path), stem, names, " · ".join(links))
+    if solutions.exists():
+        back = f"[The lesson]({stem}.md) · [Download both as a notebook]({stem}_solutions.ipynb)"
+        yield from render(read(solutions), f"{stem}_solutions", names, back)
+    yield from notebooks(path)
 
 
 def on_files(files, config):

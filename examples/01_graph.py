@@ -7,6 +7,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from skimage import data
 
 import vidgraph as vg
 
@@ -97,6 +98,19 @@ vg.plot.temporal_edges(graph, [shirt, wall], ax=plt.subplots(figsize=(9, 3.3))[1
 plt.show()
 
 # %% [markdown]
+# Real footage is busier. These two frames are photographs, taken a step apart. Nodes are small
+# where there is much detail, and large on the bare floor.
+
+# %%
+photographs = vg.read_video(np.stack(data.stereo_motorcycle()[:2]), scale=0.4)
+workshop = vg.build_graph(photographs, n_superpixels=200)
+figure, axes = plt.subplots(1, 2, figsize=(9, 3), layout="constrained")
+axes[0].imshow(workshop.pixels.rgb(0))
+axes[0].set(title="frame 0", xticks=[], yticks=[])
+vg.plot.graph(workshop, frame=0, ax=axes[1]).set_title("its nodes and spatial edges")
+plt.show()
+
+# %% [markdown]
 # ## Where it fails
 #
 # In frame 7 the ball is behind the post. No edge skips a frame, so the last sliver of ball in frame
@@ -118,3 +132,18 @@ plt.show()
 #    median distance, and then measure.
 # 3. A frame's graph is *planar*: it can be drawn with no crossings, so $n$ nodes have at most
 #    $3n - 6$ edges. What does that say of the mean number of spatial neighbours? Compute it.
+# 4. **Write** `border_lengths(ids)`, for one frame's (H, W) node numbers. It returns a dict from
+#    each spatial edge `(u, v)`, with `u < v`, to the number of pixel sides that the two share. Use
+#    no loop over pixels: compare `ids[:, 1:]` with `ids[:, :-1]`, and look up `np.unique`.
+
+
+# %%
+def check(border_lengths):
+    assert border_lengths(np.array([[0, 0, 1], [2, 2, 1]])) == {(0, 1): 1, (0, 2): 2, (1, 2): 1}
+    frame = vg.build_graph(vg.hard_clip(1), n_superpixels=50)
+    theirs = dict(zip(map(tuple, frame.edges), frame.edge_values("length"), strict=True))
+    assert border_lengths(frame.pixels.node_map[0]) == theirs, "the library's lengths differ"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

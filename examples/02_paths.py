@@ -9,6 +9,7 @@ import heapq
 from operator import add
 
 import matplotlib.pyplot as plt
+import networkx as nx
 import numpy as np
 
 import vidgraph as vg
@@ -29,6 +30,7 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 # the length of some path to it. Take the lowest offer. If its node has no distance yet, this is its
 # distance, and it makes an offer to each neighbour. That is right because extending a path never
 # shortens it, so no later offer can be lower. The argument holds for a sum and for a maximum alike.
+# With $m$ edges it takes about $m \log m$ steps.
 #
 # ## Six nodes by hand
 
@@ -120,3 +122,21 @@ plt.show()
 #    sixteenfold, fourfold, or less than twofold. Measure it with
 #    `vg.distances_from(graph, node, weight="boundary", kind="spatial")`, which is infinite for
 #    other frames.
+# 4. **Write** `best_path(graph, source, target)`, which returns the list of nodes on a geodesic
+#    path, with both ends. Let each offer also carry the node that made it.
+
+
+# %%
+def check(best_path):
+    assert list(best_path(ladder, 0, 5)) == [0, 3, 4, 5]
+    assert list(best_path(ladder, 2, 2)) == [2], "a path to itself has one node"
+    frame = vg.build_graph(vg.hard_clip(1), n_superpixels=50)
+    network = frame.to_networkx(weight="distance")
+    for target, length in nx.single_source_dijkstra_path_length(network, 0).items():
+        path = list(best_path(frame, 0, target))
+        assert (path[0], path[-1]) == (0, target), "the path has the wrong ends"
+        assert np.isclose(nx.path_weight(network, path, "weight"), length), "a shorter one exists"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

@@ -7,6 +7,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from skimage import data
 
 import vidgraph as vg
 
@@ -19,6 +20,10 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 # length. *Kruskal's algorithm* builds it: start with each node as its own region, go through the
 # edges from short to long, and keep each edge that joins two different regions. Stopping early
 # leaves a segmentation, which is called *single linkage*.
+#
+# Greed is safe here because of the *cut property*: of all the edges that leave a set of nodes, the
+# shortest is in a minimum tree. A tree without it has another edge out of the set that it could
+# replace.
 #
 # Felzenszwalb and Huttenlocher (2004) add a test. Let $|A|$ count the nodes of region $A$. Let
 # $I(A)$, its *internal difference*, be the longest edge kept inside it, or 0 for a lone node. An
@@ -92,15 +97,28 @@ assert (ours.labels == theirs.labels).all()
 # white outline. Single linkage has one threshold, and at this count it has already joined the
 # shadow to the lawn. Under the rule each region has a limit of its own, and the shadow stays apart.
 
-# %%
-graph = vg.build_graph(video, n_superpixels=150)
-by_rule = vg.Segmentation(graph, felzenszwalb(graph, k=4)[0])
-single = vg.Segmentation(graph, felzenszwalb(graph, np.inf, by_rule.n_segments)[0])
 
-figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
-vg.plot.segments(single, ax=axes[0]).set_title(f"single linkage, {single.n_segments} segments")
-vg.plot.segments(by_rule, ax=axes[1]).set_title("Felzenszwalb's rule, k = 4")
-plt.show()
+# %%
+def compare(graph, k):
+    by_rule = vg.Segmentation(graph, felzenszwalb(graph, k)[0])
+    single = vg.Segmentation(graph, felzenszwalb(graph, np.inf, by_rule.n_segments)[0])
+    axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")[1]
+    vg.plot.segments(single, ax=axes[0]).set_title(f"single linkage, {single.n_segments} segments")
+    vg.plot.segments(by_rule, ax=axes[1]).set_title(f"Felzenszwalb's rule, k = {k}")
+    plt.show()
+    return single, by_rule
+
+
+graph = vg.build_graph(video, n_superpixels=150)
+single, by_rule = compare(graph, k=4)
+
+# %% [markdown]
+# A photograph is a video of one frame. Here single linkage spends its segments on specks of the
+# tripod, and joins the grass to the sky. The rule parts them.
+
+# %%
+photograph = vg.build_graph(data.camera()[None, ::2, ::2, None], n_superpixels=600)
+specks, parts = compare(photograph, k=1.5)
 
 # %% [markdown]
 # ## Where it fails
@@ -123,3 +141,20 @@ plt.show()
 # 3. The minimax distance of lesson 2 needs only this tree. Make a graph of the video's tree with
 #    `vg.VideoGraph.from_edges(graph.edges[kept], distance=...)`, and compare
 #    `vg.distances_from(..., 0, metric="minimax")` on it and on `graph`. Why do they agree?
+# 4. **Write** `boruvka(graph)`, which returns the rows of `graph.edges` that form the minimum
+#    spanning tree, without sorting them. In each round, every region picks the shortest edge that
+#    leaves it, and all of those are joined. No two lengths are equal. Why are $\log_2 n$ rounds
+#    enough?
+
+
+# %%
+def check(boruvka):
+    rng = np.random.default_rng(0)
+    for n in (2, 5, 20, 40):
+        pairs = np.column_stack(np.triu_indices(n, 1))
+        complete = vg.VideoGraph.from_edges(pairs, distance=rng.permutation(len(pairs)))
+        assert sorted(boruvka(complete)) == sorted(felzenszwalb(complete, np.inf)[1]), f"{n} nodes"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

@@ -10,6 +10,7 @@ import heapq
 
 import matplotlib.pyplot as plt
 import numpy as np
+from skimage import data
 from skimage.segmentation import mark_boundaries
 
 import vidgraph as vg
@@ -83,19 +84,35 @@ assert np.allclose(distance[0], vg.distances_from(chain, [0, 5]))
 # contours that a small neural network finds. All three follow most of the walker's outline. The
 # seeds give compact cells, while the other two are ragged on the lawn, and follow the bricks.
 
-# %%
-graphs = {name: vg.build_graph(video[:1], 96, superpixels=name) for name in ("ers", "contours")}
-image = graphs["ers"].pixels.rgb(0)
-height, width = image.shape[:2]
-seeds = [(int((i + 0.5) * height / 8), int((j + 0.5) * width / 12)) for i, j in np.ndindex(8, 12)]
-maps = {"grown from seeds": grow(image.astype(float), seeds, m=2)[0]}
-maps["entropy rate"], maps["the default"] = (g.pixels.node_map[0] for g in graphs.values())
 
-figure, axes = plt.subplots(1, 3, figsize=(11, 2.8), layout="constrained")
-for ax, (name, ids) in zip(axes, maps.items(), strict=True):
-    ax.imshow(mark_boundaries(image, ids, color=(1, 1, 1), mode="inner"))
-    ax.set(title=name, xticks=[], yticks=[])
-plt.show()
+# %%
+def three_kinds(frame):
+    """Draw 96 superpixels of each kind; return the picture, our seeds and the three maps."""
+    ers, default = (vg.build_graph(frame, 96, superpixels=name) for name in ("ers", "contours"))
+    image = ers.pixels.rgb(0)
+    height, width = image.shape[:2]
+    seeds = [((2 * i + 1) * height // 16, (2 * j + 1) * width // 24) for i, j in np.ndindex(8, 12)]
+    maps = {
+        "grown from seeds": grow(image.astype(float), seeds, m=2)[0],
+        "entropy rate": ers.pixels.node_map[0],
+        "the default": default.pixels.node_map[0],
+    }
+    axes = plt.subplots(1, 3, figsize=(11, 2.8), layout="constrained")[1]
+    for ax, (name, ids) in zip(axes, maps.items(), strict=True):
+        ax.imshow(mark_boundaries(image, ids, color=(1, 1, 1), mode="inner"))
+        ax.set(title=name, xticks=[], yticks=[])
+    plt.show()
+    return image, seeds, maps
+
+
+image, seeds, maps = three_kinds(video[:1])
+
+# %% [markdown]
+# On a photograph, see where each spends its 96 superpixels. Our seeds are spread evenly, whatever
+# is there. The default's are small on the spoon, and long on the rims.
+
+# %%
+cup = three_kinds(vg.read_video(data.coffee()[None], scale=0.4))
 
 # %% [markdown]
 # ## Where it fails
@@ -113,3 +130,19 @@ plt.show()
 #    commonest true id. For each of `maps`, count the pixels in which the result and the truth
 #    disagree about an object, as a share of that object's area. Predict which object fares worse.
 # 3. Predict what the superpixels look like for a huge $m$, and what becomes of the walker's error.
+# 4. **Write** `recentre(labels)`, which returns a better seed (y, x) for each label from 0 up: the
+#    pixel *of that superpixel* that is nearest to its centroid. Then alternate `grow` and
+#    `recentre` a few times, as k-means and the SLIC superpixels do, and watch the borders settle.
+
+
+# %%
+def check(recentre):
+    assert np.array_equal(recentre(np.array([[0, 0, 0, 1, 1, 1, 1, 1]])), [(0, 1), (0, 5)])
+    horseshoe = np.array([[0, 1, 0], [0, 1, 0], [0, 1, 0], [0, 0, 0]])
+    found = np.array(recentre(horseshoe))
+    assert horseshoe[tuple(found.T)].tolist() == [0, 1], "a seed lies outside its superpixel"
+    assert found.tolist() in ([[2, 0], [1, 1]], [[2, 2], [1, 1]]), "a nearer pixel exists"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

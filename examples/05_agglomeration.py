@@ -5,8 +5,13 @@
 # hold every level of detail?**
 
 # %%
+import heapq
+from statistics import fmean
+
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.cluster.hierarchy import cophenet
+from scipy.spatial.distance import squareform
 
 import vidgraph as vg
 
@@ -48,44 +53,63 @@ plt.show()
 # dotted line cuts the tree at two segments, which colour the nodes.
 #
 # ## In code
+#
+# A heap holds an offer for every border. A merge changes the borders round it, and makes new offers
+# for those. The old ones stay in the heap, and are skipped when they come up.
 
 
 # %%
-def agglomerate(graph, linkage=np.mean):
-    """Return the cost of each merge, and every level: {number of regions: each node's region}."""
-    region, costs, levels = np.arange(graph.n_nodes), [], {}
-    while True:
-        levels[len(set(region))], borders = region, {}
-        for (a, b), d in zip(region[graph.edges], graph.edge_values("distance"), strict=True):
-            if a != b:
-                borders.setdefault((min(a, b), max(a, b)), []).append(d)
-        if not borders:
-            return np.array(costs), levels
-        cost, a, b = min((linkage(border), a, b) for (a, b), border in borders.items())
-        region = np.where(region == b, a, region)
+def agglomerate(graph, linkage=fmean):
+    """Return the merges, each a pair of nodes that stand for their regions, and the costs."""
+    borders = [{} for _ in range(graph.n_nodes)]  # borders[a][b] lists the distances between them.
+    offers, merges, costs = [], [], []
+    for (a, b), d in zip(graph.edges.tolist(), graph.edge_values("distance").tolist(), strict=True):
+        borders[a][b] = borders[b][a] = [d]
+        heapq.heappush(offers, (d, a, b))
+    while offers:
+        cost, a, b = heapq.heappop(offers)
+        if b not in borders[a] or cost != linkage(borders[a][b]):
+            continue
+        merges.append((a, b))
         costs.append(cost)
+        while borders[b]:  # Region a takes over the borders of b.
+            c, border = borders[b].popitem()
+            del borders[c][b]
+            if c != a:
+                borders[a][c] = borders[c][a] = borders[a].get(c, []) + border
+                heapq.heappush(offers, (linkage(borders[a][c]), a, c))
+    return merges, costs
 
 
-costs, levels = agglomerate(ladder)
-print(costs.round(2), levels[2])
-assert np.allclose(costs, theirs.tree.heights)
-assert (vg.Segmentation(ladder, levels[2]).labels == theirs.labels).all()
+def hierarchy(graph, n_segments, linkage=fmean):
+    """Return our merges as a result that can be cut again. A tree's heights may never fall."""
+    merges, costs = agglomerate(graph, linkage)
+    tree = vg.MergeTree(graph.n_nodes, merges, np.maximum.accumulate(costs))
+    return vg.Segmentation(graph, tree.cut(n_segments), tree=tree)
+
+
+small = hierarchy(ladder, 2)
+print(small.tree.heights.round(2), small.labels)
+assert np.allclose(small.tree.heights, theirs.tree.heights)
+assert (small.labels == theirs.labels).all()
 
 # %% [markdown]
 # ## On video
 #
-# This is the library's default method, with two changes. Its cost is learnt from examples, and
-# reads contours, colours and motion. And the cost is multiplied by a power of the regions' size, so
-# that scraps merge early; we switched that off above with `size_power=0`. From left to right,
-# outlines vanish and none appears.
+# The top row is our function, at three counts. From left to right, outlines vanish and none
+# appears. The bottom row is the library's default, which merges in the same way at another cost:
+# the learned chance that two regions are different things. Lesson 15 learns one. Until about 100
+# regions are left, it also multiplies the cost by a power of their size, so that scraps merge
+# early; we switched that off above with `size_power=0`.
 
 # %%
 graph = vg.build_graph(video, n_superpixels=200)
-result = vg.segment(graph)
+result, learned = hierarchy(graph, 12), vg.segment(graph)
 
-figure, axes = plt.subplots(1, 3, figsize=(11, 2.8), layout="constrained")
-for ax, count in zip(axes, (40, 12, 4), strict=True):
-    vg.plot.segments(result.cut(count), ax=ax).set_title(f"{count} segments")
+figure, axes = plt.subplots(2, 3, figsize=(11, 5.4), layout="constrained")
+for row, name, each in zip(axes, ("ours", "the default"), (result, learned), strict=True):
+    for ax, count in zip(row, (40, 12, 5), strict=True):
+        vg.plot.segments(each.cut(count), ax=ax).set_title(f"{name}, {count} segments")
 plt.show()
 
 # %% [markdown]
@@ -97,11 +121,25 @@ plt.show()
 #
 # ## Exercises
 #
-# 1. Predict the ladder's two segments under single linkage. Check with `agglomerate(ladder, min)`.
+# 1. Predict the ladder's two segments under single linkage. Check with `hierarchy(ladder, 2, min)`.
 # 2. Could a merge under average linkage ever cost less than the one before it? Think about the
-#    border of a newly merged region. Test your answer on the first frame,
-#    `vg.build_graph(video[:1], 60)`.
+#    border of a newly merged region. Test your answer with `agglomerate(graph)`.
 # 3. `graph.node_at(0, 60, 20)` and `graph.node_at(0, 60, 220)` lie in the two halves of the wall,
 #    and `result.cut(k).labels` has each node's segment. Find the largest $k$ at which the two share
 #    a segment. What else is in it? In `vg.hard_truth()`, 1 is the wall, 2 the lawn and 3 the post;
 #    `volume()` paints a result on the pixels.
+# 4. **Write** `meeting_heights(n_nodes, merges, costs)`. It returns the matrix of the costs at
+#    which two nodes first share a region, with 0 on the diagonal. Under single linkage, which
+#    distance of lesson 2 is that?
+
+
+# %%
+def check(meeting_heights):
+    for example in (ladder, vg.build_graph(vg.hard_clip(1), n_superpixels=40)):
+        yours = meeting_heights(example.n_nodes, *agglomerate(example))
+        scipys = squareform(cophenet(hierarchy(example, 1).linkage()))
+        assert np.allclose(yours, scipys), "SciPy's cophenetic distances differ"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

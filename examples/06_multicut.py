@@ -7,6 +7,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from skimage import data
 
 import vidgraph as vg
 
@@ -25,8 +26,10 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 # Without that condition we would just cut the negative edges. But a border must be closed. If a
 # cycle had only one cut edge, the rest of the cycle would still join its ends.
 #
-# No fast exact method is known. *Greedy additive edge contraction* is the agglomeration of lesson
-# 5, with sums in place of means. Start with each node as its own region, so that every edge is cut.
+# The problem is *NP-hard*: a method that solved every case in
+# polynomial time would do so for thousands of other problems too, and none is known for any. So we
+# settle for a good answer. *Greedy additive edge contraction* is the agglomeration of lesson 5,
+# with sums in place of means. Start with each node as its own region, so that every edge is cut.
 # Merging two regions saves the total cost of the edges between them. So merge the pair that saves
 # most, and stop when no merge saves anything.
 #
@@ -82,20 +85,46 @@ assert objective(ladder.edges, costs, region) == theirs.details["energy"]
 #
 # For a simple cost, take a constant, the *bias*, minus the edge's distance. Edges shorter than the
 # bias attract, and longer ones repel. No count of segments is given, but the lower bias, on the
-# left, gives more. On the right is the library's method. Its costs are log odds learnt from
-# examples. After the contraction it tries *local moves*, which give one node at a time a new label.
+# left, gives more. The photograph has 24 coins, and the votes come close to counting them.
+
 
 # %%
-graph = vg.build_graph(video[:4], n_superpixels=80)
-results = {}
-for bias in (0.25, 0.5):
+def by_bias(graph, bias):
     found = contract(graph.edges, (bias - graph.edge_values("distance")).tolist())
-    results[f"bias {bias}"] = vg.Segmentation(graph, found)
-results["learnt"] = vg.segment(graph, "multicut")
+    return vg.Segmentation(graph, found)
 
-figure, axes = plt.subplots(1, len(results), figsize=(11, 2.8), layout="constrained")
+
+graph = vg.build_graph(video[:4], n_superpixels=80)
+coins = vg.build_graph(data.coins()[None, :, :, None], n_superpixels=300)
+results = {f"bias {bias}": by_bias(graph, bias) for bias in (0.25, 0.5)}
+results["coins, bias 0.5"] = by_bias(coins, 0.5)
+
+figure, axes = plt.subplots(1, 3, figsize=(11, 2.8), layout="constrained")
 for ax, (name, result) in zip(axes, results.items(), strict=True):
     vg.plot.segments(result, ax=ax).set_title(f"{name}: {result.n_segments} segments")
+plt.show()
+
+# %% [markdown]
+# The library's method differs in three ways. It does not start from the nodes: it first merges them
+# into small regions by the hierarchy of lesson 5, since a region gives surer votes. Its costs are
+# learned log odds, as in lesson 15. And after the contraction it tries *local moves*, which shift
+# regions between segments. It hands back the problem that it posed, so our function can try it too.
+# On so small a problem, greed alone does about as well.
+
+# %%
+learned = vg.segment(graph, "multicut")
+region_of, pairs, weights = (learned.details[name] for name in ("region", "pairs", "weights"))
+greedy_labels = contract(pairs, weights.tolist())
+steps = {
+    f"{graph.n_nodes} nodes in {region_of.max() + 1} regions": vg.Segmentation(graph, region_of),
+    f"ours: cost {objective(pairs, weights, greedy_labels):.0f}": vg.Segmentation(
+        graph, greedy_labels[region_of]
+    ),
+    f"the library's: cost {learned.details['energy']:.0f}": learned,
+}
+figure, axes = plt.subplots(1, 3, figsize=(11, 2.8), layout="constrained")
+for ax, (name, result) in zip(axes, steps.items(), strict=True):
+    vg.plot.segments(result, ax=ax).set_title(name)
 plt.show()
 
 # %% [markdown]
@@ -113,3 +142,19 @@ plt.show()
 #    of four labels, which is enough here. Try them all with `objective`.
 # 3. Take four nodes with the costs 0–1: 2, 1–2: 3, 2–3: 2, 0–2: −3 and 1–3: −3. Run greedy
 #    contraction by hand. Then find a better answer. Does the library's method find it?
+# 4. **Write** `is_multicut(edges, cut)`, which says whether a boolean for each edge meets the
+#    condition on cycles. There are too many cycles to list, so think about what the uncut edges
+#    connect. Exact solvers use this test to find the conditions that they still lack.
+
+
+# %%
+def check(is_multicut):
+    u, v = ladder.edges.T
+    possible = {tuple(x[u] != x[v]) for x in map(np.array, np.ndindex(*[3] * 6))}
+    for cut in map(np.array, np.ndindex(*[2] * 7)):
+        right = tuple(cut) in possible
+        assert is_multicut(ladder.edges, cut == 1) == right, f"{cut} should give {right}"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

@@ -8,6 +8,8 @@
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+from scipy.cluster.vq import kmeans, vq
+from skimage import data
 
 import vidgraph as vg
 
@@ -31,14 +33,24 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 #
 # Put $y_i = 1 / \mathrm{vol}(A)$ on $A$, and $y_i = -1 / \mathrm{vol}(B)$ on $B$. Then
 # $\sum_i d_i y_i = 0$. Along a cut edge $y$ jumps by $s = 1/\mathrm{vol}(A) + 1/\mathrm{vol}(B)$,
-# so $y^T L y = \mathrm{cut} \cdot s^2$, while $y^T D y = s$. Their ratio is exactly Ncut. Trying
-# every split takes too long, so *relax*: allow any real $y$ with that zero sum. The ratio is then
+# so $y^T L y = \mathrm{cut} \cdot s^2$, while $y^T D y = s$. Their ratio is exactly Ncut. Finding
+# the best split is NP-hard, so *relax*: allow any real $y$ with that zero sum. The ratio is then
 # least at an eigenvector, where it equals the eigenvalue $\lambda$:
 #
 # $$L y = \lambda D y.$$
 #
 # The smallest eigenvalue is 0, with a constant $y$, which the zero sum rules out. So we take the
 # second, and split by its signs. Its eigenvalue $\lambda_2$ is a lower bound on every Ncut.
+#
+# How much can relaxing lose? A split's *conductance* is its cut over the smaller of its two
+# volumes, which lies between Ncut / 2 and Ncut. For the least conductance $h$ of any split,
+# *Cheeger's inequality* says
+#
+# $$\frac{\lambda_2}{2} \le h \le \sqrt{2 \lambda_2}.$$
+#
+# We have just shown the left half. The proof of the right half builds a split: sort the nodes by
+# $y$, and take the best of the $n - 1$ places at which to part that list. So a graph has a
+# bottleneck just when $\lambda_2$ is small, and the eigenvector finds one.
 #
 # ## Six nodes by hand
 
@@ -87,27 +99,52 @@ assert np.allclose(values[1:], theirs.eigenvalues)  # The library leaves out the
 # %%
 ring_edges = list(nx.ring_of_cliques(3, 5).edges)
 ring = vg.VideoGraph.from_edges(ring_edges, affinity=np.ones(len(ring_edges)))
+
+
+def cluster(graph, y, k):
+    """Group the nodes by their first k coordinates, each row scaled to length 1."""
+    points = y[:, :k] / np.linalg.norm(y[:, :k], axis=1, keepdims=True)
+    centres = kmeans(points, k, rng=0)[0]
+    return vg.Segmentation(graph, vq(points, centres)[0])
+
+
+ring_values, ring_y = spectrum(ring)
 figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
-vg.plot.graph(ring, edges=None, nodes=vg.segment(ring, "spectral", n_segments=3), ax=axes[0])
-vg.plot.eigengap(spectrum(ring)[0], ax=axes[1])
+vg.plot.graph(ring, edges=None, nodes=cluster(ring, ring_y, 3), ax=axes[0])
+vg.plot.eigengap(ring_values, ax=axes[1])
 plt.show()
 
 # %% [markdown]
 # ## On video
 #
-# Here are three eigenvectors, with red high and blue low. The titles skip the constant one, so
-# "eigenvector 1" is that of $\lambda_2$. Each is nearly flat over large regions, and jumps at their
-# outlines.
+# The same two functions now run on the graph of a clip, and on that of a photograph. Red is high
+# and blue is low. An eigenvector changes slowly within a region and jumps at its outline, since a
+# jump costs little where the affinity is low.
+
 
 # %%
-graph = vg.build_graph(video, n_superpixels=200)
-result = vg.segment(graph, "spectral", n_segments=6)
-figure, axes = plt.subplots(1, 4, figsize=(11, 2.2), layout="constrained")
-vg.plot.eigenvectors(result, count=3, axes=axes[:3])
-vg.plot.segments(result, ax=axes[3]).set_title("6 segments", fontsize=10)
-plt.show()
+def show_spectrum(graph, k):
+    values, y = spectrum(graph)
+    result = cluster(graph, y, k)
+    axes = plt.subplots(1, 4, figsize=(11, 2.4), layout="constrained")[1]
+    for i, ax in enumerate(axes[:3], 1):
+        ax.imshow(graph.paint(y[:, i], 0), cmap="coolwarm")
+        ax.set(title=f"eigenvector {i + 1}, λ = {values[i]:.4f}", xticks=[], yticks=[])
+    vg.plot.segments(result, ax=axes[3]).set_title(f"k-means, {result.n_segments} segments")
+    plt.show()
+    return result
+
+
+graph = vg.build_graph(video[:4], n_superpixels=150)
+result = show_spectrum(graph, k=6)
+photograph = vg.build_graph(vg.read_video(data.astronaut()[None], scale=0.5), n_superpixels=500)
+portrait = show_spectrum(photograph, k=10)
 
 # %% [markdown]
+# Our dense solver takes about $n^3$ steps, so we kept to 600 nodes. `vg.spectral_embedding` solves
+# the same problem for large sparse graphs. The method `"spectral"` poses another one: it has
+# further affinities, and first merges the nodes into 300 groups.
+#
 # ## Where it fails
 #
 # The clip has six things: wall, lawn, post, walker, ball and tortoise. But here the wall is in two
@@ -123,3 +160,19 @@ plt.show()
 #    $\lambda_2$ as that affinity grows through 0.01 and 0.1 to 1?
 # 3. Hang a seventh node on node 5, by an edge of affinity 0.5. Which edge is now the smallest cut?
 #    Predict whether the second eigenvector cuts that edge or the bridge.
+# 4. **Write** `sweep(w, y)`, the rounding in Cheeger's inequality, for a dense matrix of affinities
+#    and a vector. It returns the least conductance among the $n - 1$ splits of the nodes sorted by
+#    `y`. How near does it come to each bound on the clip's graph?
+
+
+# %%
+def check(sweep):
+    w = triangles.to_scipy("affinity").toarray()
+    assert np.isclose(sweep(w, spectrum(triangles)[1][:, 1]), 1 / 7), "the bridge gives 1/7"
+    assert np.isclose(sweep(w, np.array([0, 3, 1, 4, 2, 5])), 3 / 5), "sort by the given vector"
+    w, (values, y) = ring.to_scipy("affinity").toarray(), spectrum(ring)
+    assert values[1] / 2 <= sweep(w, y[:, 1]) <= np.sqrt(2 * values[1]), "Cheeger's bounds fail"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

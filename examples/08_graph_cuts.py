@@ -74,9 +74,28 @@ theirs = vg.minimize_potts(costs, edges, weights)
 assert labels == theirs.labels.tolist() and energy == theirs.energies[-1]
 
 # %% [markdown]
-# With more labels no fast exact method is known. An *expansion move* picks one label, and asks
-# every node: keep yours, or take this one? That is a choice of two again, so one cut finds the best
-# such move. `minimize_potts` repeats moves until none helps.
+# ## More than two labels
+#
+# With three labels the problem is NP-hard. An *expansion move* picks one
+# label $\alpha$, and asks every node: keep yours, or take this one? That is a choice of two again.
+# `minimize_potts` makes the best such move for each label in turn, until none helps.
+#
+# **When is the move a cut?** Let an edge pay $V(a, b)$ for the labels $a$ and $b$ at its ends. In
+# the move it pays $A = V(a, b)$ if both keep theirs, $B = V(a, \alpha)$ if only the first does,
+# $C = V(\alpha, b)$ if only the second does, and 0 if neither. An edge of the capacity
+#
+# $$e = (B + C - A) / 2$$
+#
+# gives just those four sums, if keeping costs the first node $B - e$ more, and the second $C - e$
+# more. A capacity may not be negative, so we need $V(a, b) \le V(a, \alpha) + V(\alpha, b)$. That
+# is the triangle inequality. The Potts cost meets it, and $(a - b)^2$ does not.
+#
+# **How good is the end?** If no expansion improves $x$, then $E(x) \le 2 E(x^*)$ for the optimum
+# $x^*$, given costs of at least 0 (Boykov, Veksler and Zabih, 2001). Take the nodes that have
+# $\alpha$ in $x^*$. Giving them $\alpha$ is a move, so it cannot help: what $x$ pays on those nodes
+# and their edges is at most what $x^*$ pays there. Now sum over all $\alpha$. That counts all of
+# $E(x)$. It counts the node costs of $x^*$ once, and each of its borders twice, once from each
+# side.
 #
 # ## On video
 #
@@ -92,13 +111,16 @@ opinions = np.column_stack([speed, np.full(graph.n_nodes, 1.5)])
 
 
 def moving(strength):
-    found = vg.minimize_potts(opinions, graph.edges, strength * graph.edge_values("affinity"))
-    return vg.Segmentation(graph, found.labels, background=0)
+    prices = strength * graph.edge_values("affinity")
+    # networkx's flows are exact only in whole numbers, so count in thousandths.
+    found, _ = graph_cut(np.rint(1000 * opinions), graph.edges.tolist(), np.rint(1000 * prices))
+    return vg.Segmentation(graph, found, background=0)
 
 
+results = {strength: moving(strength) for strength in (0, 30)}
 figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
-for ax, strength in zip(axes, (0, 30), strict=True):
-    vg.plot.segments(moving(strength), ax=ax).set_title(f"strength {strength}")
+for ax, (strength, result) in zip(axes, results.items(), strict=True):
+    vg.plot.segments(result, ax=ax).set_title(f"strength {strength}")
 plt.show()
 
 # %% [markdown]
@@ -118,3 +140,23 @@ plt.show()
 # 3. Add a third label, 2, that is free for nodes 2 and 3, and costs the others 9. Start from the
 #    two-label optimum. Does it pay for either node alone to take it? For both? Predict, and check
 #    with `potts_energy` and `vg.minimize_potts`.
+# 4. **Write** `expand(costs, edges, weights, labels, alpha)`, which returns the labels after the
+#    best expansion move. Build the two-label problem from $A$, $B$ and $C$ above, and call
+#    `graph_cut` once.
+
+
+# %%
+def check(expand):
+    rng, pairs = np.random.default_rng(0), np.array([*edges, (0, 5), (1, 4)])
+    for _ in range(30):
+        table, prices = rng.integers(0, 9, (6, 3)), rng.integers(1, 5, len(pairs))
+        start, alpha = rng.integers(0, 3, 6), rng.integers(3)
+        moves = np.where(list(np.ndindex(*[2] * 6)), alpha, start)
+        paid = table[range(6), moves].sum(axis=1) + (np.diff(moves[:, pairs])[..., 0] != 0) @ prices
+        yours = list(expand(table, pairs.tolist(), prices, start.copy(), alpha))
+        assert yours in moves.tolist(), "a node may only keep its label, or take alpha"
+        assert yours in moves[paid == paid.min()].tolist(), "a cheaper move exists"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

@@ -7,6 +7,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.stats import wasserstein_distance
 
 import vidgraph as vg
 
@@ -113,3 +114,19 @@ plt.show()
 #    ladder, with its edge 1–2 set to 0.
 # 3. Can two nodes far apart have one histogram? Find such a pair in a chain of six nodes with
 #    lengths 1, 1, 6, 1 and 1. Which of the two refinements could tell them apart?
+# 4. To $\chi^2$, a vote that slips into the next bin is as wrong as one that lands far away.
+#    **Write** `earth_movers(h, g)`, for two histograms that each sum to 1: the least total of mass
+#    times bins moved that turns one into the other. How much must cross each wall between bins?
+
+
+# %%
+def check(earth_movers):
+    first, second, third = np.eye(3)
+    assert np.allclose([earth_movers(first, second), earth_movers(first, third)], [1, 2])
+    for one, other in np.random.default_rng(0).dirichlet(np.ones(9), (20, 2)):
+        scipys = wasserstein_distance(range(9), range(9), one, other)
+        assert np.isclose(earth_movers(one, other), scipys), "SciPy's distance differs"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

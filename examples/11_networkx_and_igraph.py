@@ -10,10 +10,12 @@ import random
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+from skimage import data
 
 import vidgraph as vg
 
-video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
+pair = np.stack(data.stereo_motorcycle()[:2])
+video = vg.read_video(pair, scale=0.4)  # Or your own: vg.read_video("mine.mp4")[:2]
 
 # %% [markdown]
 # ## The mathematics
@@ -29,7 +31,7 @@ video = vg.hard_clip()  # Or your own: vg.read_video("mine.mp4")[:12]
 # $$Q = \sum_C \left( \frac{m_C}{m} - \gamma \left( \frac{\mathrm{vol}(C)}{2m} \right)^2 \right).$$
 #
 # The *resolution* $\gamma$ is normally 1. Raising it punishes large groups more. No count is given:
-# the partition of highest $Q$ has as many groups as it has.
+# the partition of highest $Q$ has as many groups as it has. Finding it is NP-hard.
 #
 # ## Six nodes by hand
 
@@ -46,8 +48,13 @@ plt.show()
 #
 # ## In code
 #
-# Start with each node alone. Move a node to a neighbour's group whenever that raises $Q$, until no
-# move does. The *Louvain* and *Leiden* algorithms then shrink each group to one node, and go on.
+# The *Louvain* algorithm starts with each node alone. It takes a node $i$ out of its group, and
+# puts it where $Q$ gains most. With $d_i$ for its degree, and $w_{iC}$ for its affinity to group
+# $C$, joining $C$ gains
+#
+# $$\frac{1}{m} \left( w_{iC} - \frac{d_i \, \mathrm{vol}(C)}{2m} \right).$$
+#
+# When no node wants to move, each group shrinks to one node, and the moves start again.
 
 
 # %%
@@ -57,18 +64,29 @@ def modularity(w, labels):
 
 
 def local_moves(w):
-    labels, moved = np.arange(len(w)), True
+    """Return groups, numbered from 0, that no move of one node improves."""
+    labels, degree, moved = np.arange(len(w)), w.sum(axis=1), True
     while moved:
         moved = False
-        for node, neighbour in np.argwhere(w):
-            trial = np.where(np.arange(len(w)) == node, labels[neighbour], labels)
-            if modularity(w, trial) > modularity(w, labels) + 1e-12:
-                labels, moved = trial, True
-    return labels
+        for i in range(len(w)):
+            others = np.arange(len(w)) != i
+            excess = w[i] - degree[i] * degree / degree.sum()
+            gain = np.bincount(labels[others], excess[others], minlength=len(w))
+            if gain.max() > gain[labels[i]] + 1e-9:
+                labels[i], moved = gain.argmax(), True
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def louvain(w):
+    labels = local_moves(w)
+    if labels.max() + 1 == len(w):
+        return labels
+    member = np.eye(labels.max() + 1)[labels]  # A row for each node, and a column for each group.
+    return louvain(member.T @ w @ member)[labels]
 
 
 w = triangles.to_scipy("affinity").toarray()  # Each edge is in it twice, so its sum is 2m.
-labels = local_moves(w)
+labels = louvain(w)
 print(labels, round(modularity(w, labels), 3))
 assert np.isclose(modularity(w, labels), theirs.details["modularity"])
 
@@ -76,39 +94,55 @@ assert np.isclose(modularity(w, labels), theirs.details["modularity"])
 # ## On video
 #
 # Node $i$ here is node $i$ in networkx and vertex $i$ in igraph. So any partition of theirs is a
-# segmentation, and any number for each node can be painted on a frame. On the right, networkx
-# follows the temporal edges forward from the shirt. What it can reach by the last frame includes
-# more than the shirt, because small errors add up.
+# segmentation, and we can set ours beside them. This clip is two photographs, taken a step apart.
+# The three visit the nodes in different orders, so their borders differ, but their $Q$ hardly does.
 
 # %%
-graph = vg.build_graph(video, n_superpixels=150)
-n_frames, height, width = graph.shape
+graph = vg.build_graph(video, n_superpixels=300)
+affinities = graph.to_scipy("affinity").toarray().astype(float)
 random.seed(0)  # igraph draws on Python's generator.
-communities = graph.to_igraph().community_multilevel(weights="affinity")  # Louvain.
-result = vg.Segmentation.from_partition(graph, communities)
+by_igraph = graph.to_igraph().community_multilevel(weights="affinity")
+by_networkx = nx.community.louvain_communities(graph.to_networkx(weight="affinity"), seed=0)
+results = {
+    "ours": vg.Segmentation(graph, louvain(affinities)),
+    "igraph": vg.Segmentation.from_partition(graph, by_igraph),
+    "networkx": vg.Segmentation.from_partition(graph, by_networkx),
+}
 
-forward = graph.subgraph(kind="temporal").to_networkx(directed=True)
-shirt = graph.node_at(0, y=0.4 * height, x=0.3 * width)
-reached = np.isin(range(graph.n_nodes), list(nx.descendants(forward, shirt)))
-
-figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
-vg.plot.segments(result, ax=axes[0]).set_title(f"{result.n_segments} communities")
-vg.plot.segments(vg.Segmentation(graph, 3 * reached, background=0), n_frames - 1, ax=axes[1])
-axes[1].set_title("reached from the shirt, in the last frame")
+figure, axes = plt.subplots(1, 3, figsize=(11, 2.8), layout="constrained")
+for ax, (name, result) in zip(axes, results.items(), strict=True):
+    q = modularity(affinities, result.labels)
+    vg.plot.segments(result, ax=ax).set_title(f"{name}: {result.n_segments} groups, Q = {q:.3f}")
 plt.show()
 
 # %% [markdown]
 # ## Where it fails
 #
-# The squared term makes a large group dear, however uniform it is. So on the left the lawn is in
-# several pieces, even where no contour parts them. What counts as large depends on $m$, and so on
-# parts of the graph that may be far away.
+# The squared term makes a large group dear, however well it hangs together. So no group holds much
+# of the graph, and the motorcycle is in many pieces. What counts as large depends on $m$, and so on
+# parts of the graph that may be far away. And unlike partitions have nearly the same $Q$, so no
+# single border deserves much trust.
 #
 # ## Exercises
 #
 # 1. Work out $Q$ for the three pairs {0, 1}, {2, 3} and {4, 5}. Check with `modularity`.
 # 2. Add a far-off edge 6–7 of affinity $x$, which touches neither triangle. Above which $x$ is it
 #    better to merge the triangles? Merging gains the bridge, $1 / m$; work out what it loses.
-# 3. `result.region_graph()` has a node for each segment, and an edge where two touch. Use
+# 3. `results["ours"].region_graph()` has a node for each segment, and an edge where two touch. Use
 #    `to_networkx()` to find whether it is connected, and which segment has the most neighbours.
 #    Each node has an attribute `segment`.
+# 4. When a node moves away, the group that it leaves may fall apart. The *Leiden* algorithm was
+#    made to prevent that. **Write** `connected(w, labels)`, which gives each connected piece of a
+#    group a label of its own. Can that ever lower $Q$?
+
+
+# %%
+def check(connected):
+    for given, pieces in (("000111", "000111"), ("001000", "001222"), ("010101", "010232")):
+        yours = np.asarray(connected(w, np.array(list(given), int)))
+        right = np.array(list(pieces), int)
+        assert ((yours == yours[:, None]) == (right == right[:, None])).all(), f"{given}: {pieces}"
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

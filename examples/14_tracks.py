@@ -32,7 +32,8 @@ video, truth = vg.hard_clip(), vg.hard_truth()  # Or: vg.read_video("mine.mp4")[
 #
 # There are $n!$ ways to pair off $n$ things, but the *Hungarian algorithm* and its relatives find
 # the best in about $n^3$ steps. A *track* is a chain of links. A detection with no link from the
-# past starts a new one.
+# past starts a new one. If a gain depends on three frames at once, as one for a steady speed does,
+# the problem becomes NP-hard.
 #
 # ## Six nodes by hand
 #
@@ -108,6 +109,25 @@ for row, (name, tracks) in zip(axes, rows.items(), strict=True):
 plt.show()
 
 # %% [markdown]
+# A film of cells has many things that look alike, and some of them divide. Each bar is a track,
+# from its first frame to its last. One old cell can have only one partner, so we take one daughter
+# for the mother, and the other for a stranger. `vg.track` also weighs divisions, and gives a family
+# tree.
+
+# %%
+cells = vg.sample_cells(missed=0)
+linked, family = link(cells.masks), vg.track(cells.frames, cells.masks)
+
+figure, axes = plt.subplots(1, 3, figsize=(11, 3.2), layout="constrained")
+axes[0].imshow(cells.frames[-1], cmap="gray")
+axes[0].set(title="the last frame", xticks=[], yticks=[])
+for row, number in enumerate(np.setdiff1d(linked, 0)):
+    axes[1].plot(seen := np.flatnonzero((linked == number).any(axis=(1, 2))), 0 * seen + row, ".-")
+axes[1].set(title="ours", xlabel="frame", yticks=[])
+vg.plot.lineage(family, ax=axes[2]).set_title("vg.track")
+plt.show()
+
+# %% [markdown]
 # ## Where it fails
 #
 # The ball is hidden in frame 7. Our links span one frame only, so in the top row it comes back in a
@@ -116,9 +136,22 @@ plt.show()
 #
 # ## Exercises
 #
-# 1. Write `greedy(gain)`, which takes the largest gain left until none is positive, and returns its
-#    total. Check the 1.10. Can the greedy total ever fall below half of the best?
+# 1. A detector misses one cell in one frame. Predict how many more tracks `link` gives. Check by
+#    erasing a cell from frame 2 of `cells.masks`.
 # 2. The ball is 16 pixels wide, and moves 6 a frame. Predict what `link` makes of it if only every
 #    third frame is kept, as in `masks[:4:3]`. Does the walker suffer too?
 # 3. Let the two touching things of the six nodes move by 8 pixels, not 6. Predict the best
 #    assignment. Is it right? What would you add to the gain?
+# 4. **Write** `greedy(gain)`, which takes the largest gain left until none is positive, and returns
+#    its total. Can that ever fall below half of the best?
+
+
+# %%
+def check(greedy):
+    assert np.isclose(greedy(gains(*six)[2]), 8 / 12 + 6 / 14), "the six nodes give 1.10"
+    assert greedy(np.array([[5.0, 4, 0], [4, 0, 1]])) == 6, "use each row and column at most once"
+    assert greedy(np.zeros((2, 2))) == 0
+    print("Correct.")
+
+
+# Write your function here, and pass it to check.

@@ -2,7 +2,14 @@
 # # Solutions 1. A video as a graph
 #
 # The code carries on from the end of the lesson, on its own clip.
-#
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "01_graph.py").read_text("utf-8"))
+
+# %% [markdown]
 # ## 1. With no flow
 #
 # Pixel c now stays where it is, and lands in node 3. So the edge 1–3 is new: it ties the object to
@@ -34,6 +41,23 @@ assert median["temporal"] < median["spatial"]
 neighbours = 2 * len(graph.edges_of("spatial")) / graph.n_nodes
 print(f"{neighbours:.2f} spatial neighbours")
 assert neighbours < 6
+
+# %% [markdown]
+# ## 4. Border lengths
+#
+# List the two nodes at every pixel side, drop the sides inside a node, and count equal rows.
+
+
+# %%
+def border_lengths(ids):
+    across = np.column_stack([ids[:, :-1].ravel(), ids[:, 1:].ravel()])
+    down = np.column_stack([ids[:-1].ravel(), ids[1:].ravel()])
+    sides = np.sort(np.vstack([across, down]))
+    pairs, counts = np.unique(sides[sides[:, 0] != sides[:, 1]], axis=0, return_counts=True)
+    return dict(zip(map(tuple, pairs.tolist()), counts.tolist(), strict=True))
+
+
+check(border_lengths)
 
 # %% [markdown]
 # ## The lesson's claims

@@ -2,7 +2,14 @@
 # # Solutions 2. Geodesic and minimax paths
 #
 # The code carries on from the end of the lesson, on its own clip.
-#
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "02_paths.py").read_text("utf-8"))
+
+# %% [markdown]
 # ## 1. One weak spot
 #
 # Nodes 2 and 5 are now reached along the top. The geodesic row becomes 0, 1, 1.5, 2, 4, 3.5, and
@@ -44,6 +51,30 @@ for count in (100, 1600):
     means.append(other.paint(field).mean())  # Over pixels, so that both graphs count alike.
     print(count, f"{means[-1]:.2f}")
 assert means[1] / means[0] < 2
+
+# %% [markdown]
+# ## 4. The path itself
+#
+# Each node remembers whose offer it took. Following those back from the target gives the path.
+
+
+# %%
+def best_path(graph, source, target):
+    network = graph.to_networkx(weight="distance")
+    previous, offers = {}, [(0, source, source)]
+    while target not in previous:
+        offer, u, offered_by = heapq.heappop(offers)
+        if u not in previous:
+            previous[u] = offered_by
+            for v, edge in network[u].items():
+                heapq.heappush(offers, (offer + edge["weight"], v, u))
+    path = [target]
+    while path[-1] != source:
+        path.append(previous[path[-1]])
+    return path[::-1]
+
+
+check(best_path)
 
 # %% [markdown]
 # ## The lesson's claims

@@ -2,7 +2,14 @@
 # # Solutions 3. Spanning trees and Felzenszwalb's rule
 #
 # The code carries on from the end of the lesson, on its own clip.
-#
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "03_spanning_trees.py").read_text("utf-8"))
+
+# %% [markdown]
 # ## 1. Other constants
 #
 # With $k = 3$ only 0–1 and 3–4 are joined, since a lone node now accepts no edge above 3. With
@@ -38,6 +45,33 @@ print(f"{tree.n_edges:,} of {graph.n_edges:,} edges")
 assert np.allclose(*(vg.distances_from(g, 0, metric="minimax") for g in (tree, graph)))
 
 # %% [markdown]
+# ## 4. Borůvka's algorithm
+#
+# Every pick is in the tree, by the cut property. Each region joins at least one other, so a round
+# at least halves their number. The picks do not depend on each other, which suits many cores.
+
+
+# %%
+def boruvka(graph):
+    region, kept = np.arange(graph.n_nodes), set()
+    lengths = graph.edge_values("distance")
+    while True:
+        shortest = {}  # For each region, the best edge out of it so far.
+        for e, (a, b) in enumerate(region[graph.edges]):
+            for end in (a, b) if a != b else ():
+                if end not in shortest or lengths[e] < lengths[shortest[end]]:
+                    shortest[end] = e
+        if not shortest:
+            return kept
+        for e in shortest.values():
+            a, b = region[graph.edges[e]]
+            region[region == b] = a
+            kept.add(e)
+
+
+check(boruvka)
+
+# %% [markdown]
 # ## The lesson's claims
 
 # %%
@@ -47,3 +81,5 @@ assert (
     single.labels[shadow] == single.labels[lawn] and by_rule.labels[shadow] != by_rule.labels[lawn]
 )
 assert leaky.labels[graph.node_at(0, 64, 72)] == leaky.labels[graph.node_at(0, 40, 20)]
+sky, grass = photograph.node_at(0, 20, 200), photograph.node_at(0, 200, 230)
+assert specks.labels[sky] == specks.labels[grass] and parts.labels[sky] != parts.labels[grass]

@@ -2,7 +2,14 @@
 # # Solutions 6. Multicut
 #
 # The code carries on from the end of the lesson, on its own clip.
-#
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "06_multicut.py").read_text("utf-8"))
+
+# %% [markdown]
 # ## 1. A stronger edge
 #
 # Now 2 merges with 5, then with 1, and then with 0. Next 3 merges with 4. Between the two regions
@@ -43,6 +50,23 @@ hard.set_edge_values("cost", prices, role="signed")
 assert vg.segment(hard, "multicut").details["energy"] == -3
 
 # %% [markdown]
+# ## 4. Is it a multicut?
+#
+# Join the ends of every uncut edge. If a cut edge then lies inside one region, it is the only cut
+# edge of some cycle.
+
+
+# %%
+def is_multicut(edges, cut):
+    region = np.arange(edges.max() + 1)
+    for u, v in edges[~cut]:
+        region[region == region[v]] = region[u]
+    return all(region[u] != region[v] for u, v in edges[cut])
+
+
+check(is_multicut)
+
+# %% [markdown]
 # ## The lesson's claims
 
 # %%
@@ -51,3 +75,6 @@ assert low.n_segments > high.n_segments
 for labels in (low.volume()[0], high.volume()[0]):
     assert labels[64, 72] != labels[102, 60]  # The shirt and a leg.
     assert labels[138, 196] == labels[100, 220]  # The tortoise and the lawn.
+assert 24 <= results["coins, bias 0.5"].n_segments <= 32
+assert region_of.max() + 1 < graph.n_nodes
+assert learned.details["energy"] <= objective(pairs, weights, greedy_labels) + 1e-3

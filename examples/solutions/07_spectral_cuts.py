@@ -2,11 +2,19 @@
 # # Solutions 7. Spectral cuts
 #
 # The code carries on from the end of the lesson, on its own clip.
-#
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "07_spectral_cuts.py").read_text("utf-8"))
+
+# %% [markdown]
 # ## 1. Every split
 #
 # Node 0 has a cut of 2 and a volume of 2, and the rest have a volume of 12. That gives 2/2 + 2/12 =
 # 7/6. The bridge is the best of all, and $\lambda_2$ lies below it.
+
 
 # %%
 def ncut(graph, inside):
@@ -46,6 +54,29 @@ second = spectrum(hanging)[1][:, 1]
 print((second / second[0]).round(2))
 assert ncut(hanging, np.arange(7) == 6) > 1
 assert (second / second[0] > 0).tolist() == [True] * 3 + [False] * 4
+
+# %% [markdown]
+# ## 4. The sweep
+#
+# On the clip it is far nearer to the lower bound. The square root is needed for graphs like a long
+# chain, on which $y$ changes slowly everywhere and has no jump.
+
+
+# %%
+def sweep(w, y):
+    order = np.argsort(y)
+    w = w[np.ix_(order, order)]
+    volume = w.sum(axis=1).cumsum()  # Of the first node, the first two, and so on.
+    inside = 2 * np.tril(w).sum(axis=1).cumsum()  # The part of that volume which is not cut.
+    return ((volume - inside)[:-1] / np.minimum(volume, volume[-1] - volume)[:-1]).min()
+
+
+check(sweep)
+clip_values, clip_y = spectrum(graph)
+low, high = clip_values[1] / 2, np.sqrt(2 * clip_values[1])
+found = sweep(graph.to_scipy("affinity").toarray().astype(float), clip_y[:, 1])
+print(f"{low:.4f} <= {found:.4f} <= {high:.4f}")
+assert low <= found < (low + high) / 4
 
 # %% [markdown]
 # ## The lesson's claims

@@ -2,7 +2,14 @@
 # # Solutions 8. Graph cuts and the Potts model
 #
 # The code carries on from the end of the lesson, on its own clip.
-#
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "08_graph_cuts.py").read_text("utf-8"))
+
+# %% [markdown]
 # ## 1. Weaker and stronger edges
 #
 # With a factor $f$, node 2 saves $4f$ by paying 1, so it holds out below 1/4. The labelling with
@@ -47,11 +54,34 @@ assert energies == [7, 8, 5]
 assert vg.minimize_potts(three, edges, weights).labels.tolist() == tries[2]
 
 # %% [markdown]
+# ## 4. An expansion move
+#
+# In the two-label problem, 0 means "keep" and 1 means "take alpha".
+
+
+# %%
+def expand(costs, edges, weights, labels, alpha):
+    two = np.column_stack([costs[range(len(costs)), labels], costs[:, alpha]]).astype(float)
+    capacities = []
+    for (u, v), weight in zip(edges, weights, strict=True):
+        both_keep = weight * (labels[u] != labels[v])
+        u_keeps, v_keeps = weight * (labels[u] != alpha), weight * (labels[v] != alpha)
+        capacity = (u_keeps + v_keeps - both_keep) / 2
+        two[u, 0] += u_keeps - capacity
+        two[v, 0] += v_keeps - capacity
+        capacities.append(capacity)
+    return np.where(graph_cut(two, edges, capacities)[0], alpha, labels)
+
+
+check(expand)
+assert expand(three, edges, weights, labels, alpha=2).tolist() == tries[2]
+
+# %% [markdown]
 # ## The lesson's claims
 
 # %%
 truth = vg.hard_truth(1)[0]
-alone, pulled = (moving(strength).volume()[0] > 0 for strength in (0, 30))
+alone, pulled = (result.volume()[0] > 0 for result in results.values())
 assert pulled[truth == 1].mean() < alone[truth == 1].mean() / 4  # The wall.
 assert pulled[truth == 4].mean() > 0.9 and pulled[truth == 6].mean() > 0.9
 assert alone[truth == 5].mean() > 0.3 and not pulled[truth == 5].any()

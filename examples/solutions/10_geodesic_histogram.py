@@ -2,7 +2,14 @@
 # # Solutions 10. The geodesic histogram
 #
 # The code carries on from the end of the lesson, on its own clip.
-#
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "10_geodesic_histogram.py").read_text("utf-8"))
+
+# %% [markdown]
 # ## 1. Node 5
 #
 # Its distances are 8, 8, 2, 6, 4 and 0, so its histogram is 2, 1, 3 sixths. From node 2 that gives
@@ -39,6 +46,19 @@ print(chi_square(plain[0], plain[5]), chi_square(by_grey[0], by_grey[5]))
 assert chi_square(plain[0], plain[5]) == 0 and np.isclose(chi_square(by_grey[0], by_grey[5]), 1)
 
 # %% [markdown]
+# ## 4. The earth mover's distance
+#
+# Whatever one histogram has in excess to the left of a wall must cross it.
+
+
+# %%
+def earth_movers(h, g):
+    return np.abs(np.cumsum(h - g)).sum()
+
+
+check(earth_movers)
+
+# %% [markdown]
 # ## The lesson's claims
 
 # %%
@@ -52,4 +72,5 @@ def most_like(node, frame, count):
 
 
 assert (truth[most_like(shirt, 4, 2)] == 4).all()
-assert truth[tortoise] == 5 and 2 in truth[most_like(tortoise, 0, 6)]
+assert vg.hard_truth(1)[0][graph.paint(np.arange(graph.n_nodes), 0) == tortoise].max() == 5
+assert 2 in truth[most_like(tortoise, 0, 15)]

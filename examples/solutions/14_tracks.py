@@ -2,26 +2,24 @@
 # # Solutions 14. Tracks by assignment
 #
 # The code carries on from the end of the lesson, on its own clip.
+
+# %% tags=["run-lesson"]
+from pathlib import Path
+
+here = Path(globals().get("__file__", "notebook")).resolve()  # A notebook runs in its own folder.
+exec((here.parents[1] / "14_tracks.py").read_text("utf-8"))
+
+# %% [markdown]
+# ## 1. A missed detection
 #
-# ## 1. Greedy
-#
-# No. Each greedy link blocks at most two links of the best assignment, one in its row and one in
-# its column, and neither has a higher gain.
+# One more. Its track ends at frame 1, and a new one starts at frame 3.
 
 # %%
-def greedy(gain):
-    left, total = gain.copy(), 0
-    while left.max() > 0:
-        i, j = np.unravel_index(left.argmax(), left.shape)
-        total += left[i, j]
-        left[i, :] = left[:, j] = 0
-    return total
-
-
-print(round(greedy(gain), 2))
-assert np.isclose(greedy(gain), 8 / 12 + 6 / 14) and np.isclose(gain.trace(), 7 / 6)
-for table in np.random.default_rng(0).random((200, 4, 4)):
-    assert greedy(table) >= table[linear_sum_assignment(table, maximize=True)].sum() / 2
+missed = cells.masks[:5].copy()
+missed[2][missed[2] == 1] = 0
+before, after = (len(np.setdiff1d(link(each), 0)) for each in (cells.masks[:5], missed))
+print(before, after)
+assert after == before + 1
 
 # %% [markdown]
 # ## 2. A lower frame rate
@@ -50,8 +48,32 @@ assert (link(fast)[1][fast[1] == 4] == 2).all()
 assert gains(np.roll(fast[0], 8, axis=1), fast[1])[2][:2].argmax(axis=1).tolist() == [0, 1]
 
 # %% [markdown]
+# ## 4. Greedy
+#
+# No. Each greedy link blocks at most two links of the best assignment, one in its row and one in
+# its column, and neither has a higher gain.
+
+
+# %%
+def greedy(gain):
+    left, total = gain.copy(), 0
+    while left.max() > 0:
+        i, j = np.unravel_index(left.argmax(), left.shape)
+        total += left[i, j]
+        left[i, :] = left[:, j] = 0
+    return total
+
+
+check(greedy)
+assert np.isclose(gain.trace(), 7 / 6)
+for table in np.random.default_rng(0).random((200, 4, 4)):
+    assert greedy(table) >= table[linear_sum_assignment(table, maximize=True)].sum() / 2
+
+# %% [markdown]
 # ## The lesson's claims
 
 # %%
 counts = {name: [len(np.unique(ids[truth == i])) for i in (4, 5, 6)] for name, ids in rows.items()}
 assert counts == {"ours": [1, 1, 2], "vg.track": [1, 1, 1]}, counts
+assert cells.parents and family.lineage().number_of_edges() > 0
+assert len(np.setdiff1d(linked, 0)) < len(np.setdiff1d(cells.truth, 0))  # Daughters as mothers.
