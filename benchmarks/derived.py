@@ -1,10 +1,12 @@
-"""Time each derived graph on a parent, and on one of ten times the size.
+"""Time each derived graph on a parent and on one of ten times its size, or score added edges.
 
 python benchmarks/derived.py
+python benchmarks/derived.py CHEN_DIR
 
-Times are CPU seconds, the least of five runs. A growth near 10 is in proportion to the parent.
+Times are CPU time, the least of five runs. A growth near 10 is in proportion to the parent.
 """
 
+import sys
 import time
 
 import numpy as np
@@ -41,14 +43,41 @@ def time_all(n_frames):
     return {name: min(cpu_seconds(call) for _ in range(5)) for name, call in calls(graph).items()}
 
 
-small, large = time_all(20), time_all(200)
-rows = [
-    {
-        "call": k,
-        "20 frames (ms)": 1e3 * s,
-        "200 frames (ms)": 1e3 * large[k],
-        "growth": large[k] / s,
-    }
-    for k, s in small.items()
-]
-print(markdown(rows))
+def timing_rows():
+    small, large = time_all(20), time_all(200)
+    return [
+        {
+            "call": k,
+            "20 frames (ms)": 1e3 * s,
+            "200 frames (ms)": 1e3 * large[k],
+            "growth": large[k] / s,
+        }
+        for k, s in small.items()
+    ]
+
+
+def added_edge_rows(folder):
+    """Give the best-segment IoU and the count of each method, with 5 neighbours in a feature."""
+    found = {}
+    for clip in vg.read_dataset("chen", folder):
+        plain = vg.build_graph(clip.video)
+        for feature in ("none", "lab", "semantic"):
+            graph = (
+                plain if feature == "none" else plain.with_edges(vg.nearest_edges(plain, feature))
+            )
+            for method in ("agglomerative", "multicut", "leiden"):
+                scores = vg.evaluate(vg.segment(graph, method), clip.truth)
+                found.setdefault((method, feature), []).append([scores["iou"], scores["segments"]])
+    return [
+        dict(
+            zip(
+                ("method", "neighbours", "iou", "segments"),
+                (*key, *np.mean(values, axis=0)),
+                strict=True,
+            )
+        )
+        for key, values in sorted(found.items())
+    ]
+
+
+print(markdown(added_edge_rows(sys.argv[1]) if sys.argv[1:] else timing_rows()))
