@@ -26,7 +26,7 @@ from vidgraph.support.errors import InputError
 
 # The learned chance is surer of regions than of superpixels, so the problem is posed on a fine
 # level of the default hierarchy. These counts and `threshold` were chosen on Chen and DAVIS.
-NODES_PER_REGION, FEWEST_REGIONS = 100, 200  # In each shot.
+NODES_PER_REGION, FEWEST_REGIONS = 200, 200  # In each shot.
 REGIONS_PER_SEGMENT = 4  # At least, so that the multicut makes the answer and not that hierarchy.
 _OVERLAP_PER_LENGTH = 4  # So many pixels of overlap count as one of border.
 _SUREST = 1e-4  # No single edge may have an infinite weight.
@@ -75,7 +75,7 @@ class Multicut(Constrained):
 
     score: ScoreLike = None
     signed: str | None = None
-    threshold: float = 0.35
+    threshold: float = 0.45
 
     def __post_init__(self) -> None:
         super().__post_init__()
