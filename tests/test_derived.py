@@ -94,7 +94,8 @@ def test_added_edges_join_look_alikes_except_in_a_lifted_multicut(method):
     graph = vg.build_graph(frames, 40)
     a, b = graph.node_at(1, 24, 18), graph.node_at(1, 24, 78)
     alike = graph.with_edges(vg.nearest_edges(graph, "lab", 8))
-    before, after = (vg.segment(g, method, n_segments=2).labels for g in (graph, alike))
+    count = 3 if method == "msp-mrf" else 2  # Its data term must first have both squares.
+    before, after = (vg.segment(g, method, n_segments=count).labels for g in (graph, alike))
     assert before[a] != before[b]
     if method == "multicut":  # Its segments stay connected without the added edges.
         assert vg.Segmentation(graph, after).n_pieces == 2
