@@ -24,8 +24,9 @@ from vidgraph.support.parallel import row_blocks, spread
 
 LEVELS = ("supervoxels", "things")
 _FORMAT_VERSION = 1
-# The constants of `things_prior`, which were chosen on Chen and DAVIS.
-_GAP_WEIGHTS = {"semantic_gap": 3.5, "moving_gap": 2.5, "object_gap": 2.0}
+# The constants of `things_prior`, which were chosen on Chen, DAVIS and fixed-camera video.
+_KIND_WEIGHT, _OBJECT_WEIGHT, _MOTION_WEIGHT = 3.5, 2.0, 2.5
+_CLEAR_STEP = 10  # Lab units
 _SMALL_WEIGHT, _LARGE_WEIGHT, _OFFSET = 0.55, 0.25, 3.8
 _SPECK_AREA, _SPECK_WEIGHT = 50, 3.0  # So few working pixels a frame are a sliver, and no thing.
 _SUREST = 1e-6  # A chance of 0 or 1 would have infinite log odds.
@@ -163,7 +164,11 @@ def things_prior(pairs: np.ndarray) -> np.ndarray:
     """
     areas = np.array([pairs["smaller_area"], pairs["larger_area"]]) ** 4  # They are fourth roots.
     small, large = np.log(np.sort(areas, axis=0) + 1e-6)
-    gaps = sum(weight * pairs[name] for name, weight in _GAP_WEIGHTS.items())
+    # The network's maps are coarse, so a thing's kind spills onto the wall beside it. They count
+    # only as far as a step in colour can be seen.
+    step = np.maximum(pairs["color_step"], pairs["color_change"]) ** 2  # These are square roots.
+    looks = _KIND_WEIGHT * pairs["semantic_gap"] + _OBJECT_WEIGHT * pairs["object_gap"]
+    gaps = looks * np.minimum(step / _CLEAR_STEP, 1) + _MOTION_WEIGHT * pairs["moving_gap"]
     size = _SMALL_WEIGHT * small + _LARGE_WEIGHT * large
     speck = _SPECK_WEIGHT * np.maximum(np.log(_SPECK_AREA) - small, 0)
     return _OFFSET + gaps - size - speck
