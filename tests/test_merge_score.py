@@ -167,7 +167,7 @@ def test_the_learned_score_beats_the_plain_distance_on_real_footage(data):
 
 
 def test_the_learned_chance_ranks_true_borders_better_than_the_distance():
-    graph, truth = vg.build_graph(vg.hard_clip(4)), vg.hard_truth(4)
+    graph, truth = vg.build_graph(vg.sample_clip(4)), vg.sample_truth(4)
     thing = graph.pool(np.eye(truth.max() + 1)[truth]).argmax(axis=1)
     apart = graph.node_distance(thing) > 0
     learned, plain = (
