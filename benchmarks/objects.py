@@ -1,6 +1,6 @@
-"""`find_objects` and `propagate` on whole DAVIS clips at 854x480, and on generated crowds.
+"""`find_objects` and `propagate` on whole DAVIS clips at 854x480, on pedestrians, and on crowds.
 
-python benchmarks/objects.py DATA_DIR [find] [propagate] [crowds] [speed]
+python benchmarks/objects.py DATA_DIR [find] [propagate] [people] [crowds] [speed]
 """
 
 import sys
@@ -13,8 +13,10 @@ from crowd import crowd
 from scipy.optimize import linear_sum_assignment
 
 import vidgraph as vg
-from vidgraph.objects.propagation import GRAPH_OPTIONS
+from vidgraph.objects.sources import GRAPH_OPTIONS
 from vidgraph.support.spreadsheets import markdown
+
+FAR_LAWN = 80  # In PETS, people whose feet are above this row have no true box.
 
 
 def scores(result, clip):
@@ -74,18 +76,48 @@ def crowd_scores(found, truth):
     }
 
 
+def identity_scores(found, truth):
+    """Return IDF1 (Ristani et al. 2016), and the F1 of boxes whatever their ids.
+
+    `truth` has rows of frame, id, left, top, width and height. A match needs an IoU of 0.5.
+    """
+    table = found.box_table()
+    boxes = np.column_stack([table[side] for side in ("left", "top", "right", "bottom")])
+    wanted = np.column_stack([truth[:, 2:4], truth[:, 2:4] + truth[:, 4:]])
+    counted, true_ids = table["bottom"] > FAR_LAWN, truth[:, 1].astype(int)
+    frames_together, n_matched = np.zeros((found.ids.max() + 1, true_ids.max() + 1)), 0
+    for t in range(found.shape[0]):
+        ours, theirs = counted & (table["frame"] == t), truth[:, 0] == t
+        a, b = boxes[ours, None], wanted[theirs]
+        common = (np.minimum(a, b)[..., 2:] - np.maximum(a, b)[..., :2]).clip(0).prod(axis=-1)
+        areas = sum((each[..., 2:] - each[..., :2]).prod(axis=-1) for each in (a, b))
+        match = common >= 0.5 * (areas - common)
+        frames_together[np.ix_(table["segment"][ours], true_ids[theirs])] += match
+        n_matched += match[linear_sum_assignment(match, maximize=True)].sum()
+    n_identified = frames_together[linear_sum_assignment(frames_together, maximize=True)].sum()
+    n_boxes = (counted.sum() + len(truth)) / 2
+    return {"idf1": n_identified / n_boxes, "f1": n_matched / n_boxes, "ids": found.n_segments}
+
+
 def show(rows):
     means = {name: np.mean([row[name] for row in rows]) for name in list(rows[0])[1:]}
     print(markdown([*rows, {"clip": "mean"} | means]), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[2:] or ["find", "propagate", "crowds", "speed"]
+    wanted = sys.argv[2:] or ["find", "propagate", "people", "crowds", "speed"]
     for measure in (find, propagate, speed):
         if measure.__name__ in wanted:
             vg.propagate(vg.sample_clip(3, (480, 854)), points=[(0, 327, 238, 1)])  # Warm up.
             clips = vg.read_dataset("davis", Path(sys.argv[1], "davis"))
             show([{"clip": clip.name} | measure(clip) for clip in clips])
+    if "people" in wanted:
+        folder, rows = Path(sys.argv[1], "people"), []
+        truth = np.loadtxt(folder / "pets.csv", delimiter=",", skiprows=1)
+        for window in (120, 60):
+            found = vg.find_objects(folder / "pets.mp4", window=window)
+            rows.append({"clip": f"PETS, window {window}"} | identity_scores(found, truth))
+        show(rows)
     if "crowds" in wanted:
         clips = ((seed, *crowd(seed)) for seed in range(4, 8))
         show(

@@ -4,7 +4,7 @@
 
 The folder holds `.npz` files with `images`, `masks` under their track ids, and (track, parent)
 rows as `parents`. Every frame's ids are shuffled and some masks removed. A link joins an instance
-to the last sighting of its track or, failing that, of an ancestor. Errors are wrong plus missing
+to the last instance of its track or, failing that, of an ancestor. Errors are wrong plus missing
 links. A division is right when the mother and all daughters are.
 """
 

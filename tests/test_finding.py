@@ -1,5 +1,6 @@
 import csv
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,9 +15,10 @@ from vidgraph.cues.background import estimate_background
 from vidgraph.features.objectness import own_motion
 from vidgraph.features.semantics import objectness
 from vidgraph.graph.runs import relabel
-from vidgraph.objects.masks import Masks
-from vidgraph.objects.movers import along_flow
-from vidgraph.objects.scene import scene_of
+from vidgraph.linking import job
+from vidgraph.objects.bodies import part_into_instances
+from vidgraph.objects.movers import along_flow, foreground
+from vidgraph.streaming.checkpoints import Checkpoints
 from vidgraph.video.pixels import resize
 
 COLORS = np.uint8([(0, 0, 0), (250, 240, 60), (30, 220, 90), (240, 60, 220), (60, 230, 250)])
@@ -122,7 +124,7 @@ def test_own_motion_leaves_out_the_camera():
 
 def test_the_flow_carries_objectness_between_frames(graph):
     carried, direct = objectness(graph), objectness(graph, every=1)
-    assert np.allclose(carried[graph.frame == 4], direct[graph.frame == 4])
+    assert np.allclose(carried[graph.frame == 0], direct[graph.frame == 0])
     assert np.corrcoef(carried, direct)[0, 1] > 0.9
 
 
@@ -131,14 +133,14 @@ def test_averages_along_the_flow_in_a_still_clip():
     values, t = np.random.default_rng(0).random((5, 2)), np.arange(5)
     weights = 0.5 ** np.abs(t - t[:, None]) + np.eye(5)  # Past and future each hold the present.
     wanted = weights @ values / weights.sum(axis=1, keepdims=True)
-    assert np.allclose(along_flow(scene_of(graph), values, 0.5), wanted)
+    assert np.allclose(along_flow(graph, values, 0.5), wanted)
 
 
 @given(arrays(np.uint8, (2, 4, 5), elements=st.integers(0, 3)))
 def test_boxes_are_scipys(blank_graph, volume):
     runs = [np.column_stack([frame.ravel(), np.ones(20, int)]) for frame in volume]
     runs = [relabel(each, np.arange(4)) for each in runs]
-    table = Masks(blank_graph, [0] * blank_graph.n_nodes, background=0, runs=runs).box_table()
+    table = vg.Tracks(blank_graph, [0] * blank_graph.n_nodes, background=0, runs=runs).box_table()
     columns = ("frame", "segment", "top", "bottom", "left", "right", "area")
     assert list(zip(*(table[name] for name in columns), strict=True)) == [
         (t, i, box[0].start, box[0].stop, box[1].start, box[1].stop, (frame == i).sum())
@@ -184,3 +186,136 @@ def test_command_line(crowd, tmp_path, cli):
     status, _, errors = cli("objects", clip, *outputs[:3], tmp_path / "r.npz")
     assert status
     assert ".csv" in errors[-1]
+
+
+def test_a_region_and_a_least_area(crowd):
+    frames, ids = crowd
+    graph = vg.build_graph(frames[:10], 300)
+    upper = vg.find_objects(graph, region=(0, 0, 50, 100)).volume()
+    assert not upper[:, 50:].any() and not upper[..., 100:].any()
+    assert (upper > 0)[ids[:10] == 1].mean() > 0.8
+    lower = vg.find_objects(graph, region=np.mgrid[:100, :160][0] >= 50, refine=False).volume()
+    assert lower.any() and not lower[:, :50].any()
+    assert vg.find_objects(graph, min_area=80).n_segments >= 3
+    assert vg.find_objects(graph, min_area=300).n_segments == 0
+    for region in [(0, 0, 0, 9), np.ones((5, 5)), (0, 0, -3, 9)]:
+        with pytest.raises(vg.InputError, match="region"):
+            vg.find_objects(graph, region=region)
+
+
+def test_evidence_is_node_attributes_that_can_be_replaced(crowd):
+    frames, ids = crowd[0][:8], crowd[1][:8]
+    graph = vg.find_objects(frames).graph
+    evidence = vg.object_evidence(graph)
+    assert evidence.keys() - graph.node_attributes.keys() == {"mover_odds"}
+    assert np.corrcoef(evidence["background_change"], graph.pool(ids > 0))[0, 1] > 0.7
+    graph.set_node_values("background_change", np.zeros(graph.n_nodes))
+    movers = graph.pool(ids > 0) > 0.5
+    assert (vg.object_evidence(graph)["mover_odds"] - evidence["mover_odds"])[movers].mean() < -1
+    graph.set_node_values("mover_odds", np.where(graph.pool(ids == 2) > 0.5, 9, -9))
+    assert worst_match(vg.find_objects(graph).volume(), np.uint8(ids == 2)) > 0.75
+
+
+def test_smoothing_stops_at_borders():
+    """Every third node of a bar is in doubt. Its neighbours outvote it, and not the backdrop."""
+    frames = np.full((3, 40, 60, 3), 40, np.uint8)
+    frames[:, 16:24, 4:56] = 230, 200, 60
+    cells = np.broadcast_to((np.arange(40) // 8)[:, None] * 15 + np.arange(60) // 4, (3, 40, 60))
+    graph = vg.build_graph(frames, superpixels=cells)
+    bar = graph.pool(frames[..., 0]) > 100
+    graph.set_node_values("mover_odds", np.where(bar & (np.arange(graph.n_nodes) % 3 > 0), 2, -0.1))
+    assert np.array_equal(foreground(graph), bar)
+
+
+def test_a_shaking_camera_is_still_a_fixed_one():
+    frames, ids = discs([[(50, 20 + 6 * t)] for t in range(16)])
+    for t, (dy, dx) in enumerate(np.random.default_rng(3).integers(0, 4, (16, 2))):
+        frames[t], ids[t] = (np.roll(each[t], (dy, dx), (0, 1)) for each in (frames, ids))
+    found = vg.find_objects(np.ascontiguousarray(frames[:, 4:, 4:]))
+    assert found.n_segments == 1 and worst_match(found.volume(), ids[:, 4:, 4:]) > 0.75
+
+
+@pytest.mark.xfail(reason="the shipped scores predate the shadow cue")
+def test_a_cast_shadow_is_left_out():
+    frames, ids = discs([[(45, 20 + 6 * t)] for t in range(16)])
+    shadow = (np.roll(ids, (9, 7), (1, 2)) > 0) & (ids == 0)
+    frames[shadow] = frames[shadow] * 0.65
+    found = vg.find_objects(frames).volume() > 0
+    assert found[ids > 0].mean() > 0.85 and found[shadow].mean() < 0.25
+
+
+@pytest.mark.parametrize("window", [None, 12])
+def test_an_id_goes_on_behind_an_obstacle(window):
+    frames, ids = discs([[(50, 12 + 5 * t)] for t in range(28)])
+    frames[:, 30:70, 55:105], ids[:, :, 55:105] = data.brick()[:40, :50, None], 0
+    found = vg.find_objects(frames, window=window)
+    assert found.n_segments == 1 and worst_match(found.volume(), ids) > 0.75
+
+
+def test_a_parting_is_carried_back_in_time():
+    """Two discs overlap for most of the clip, and then go their ways."""
+    rise = np.maximum(np.arange(26) - 14, 0) * 2 + 5
+    frames, ids = discs([[(50 - r, 15 + 5 * t), (50 + r, 15 + 5 * t)] for t, r in enumerate(rise)])
+    found = vg.find_objects(frames)
+    assert found.n_segments == 2 and worst_match(found.volume()[:12], ids[:12]) > 0.7
+
+
+def test_upright_bodies_side_by_side_are_told_by_their_heads():
+    body = np.zeros((50, 16), np.uint8)
+    body[:10, 5:11] = body[10:] = 1
+    pair = np.pad(np.hstack([body, body]), 2)
+    cells = (np.arange(54) // 6)[:, None] * 36 + np.arange(36) // 2
+    for contour, n_bodies in ((0, 1), (0.9, 2)):
+        contours = np.zeros((1, 54, 36))
+        contours[..., 17:19] = contour
+        graph = vg.build_graph(
+            200 * pair[None], superpixels=(2 * cells + pair)[None], contours=contours
+        )
+        ids = part_into_instances(graph, 0, np.where(pair, graph.pixels.node_map[0], -1))
+        assert len({ids[graph.node_at(0, 30, x)] for x in (4, 15, 20, 31)} - {0}) == n_bodies
+
+
+@pytest.mark.parametrize("call", ["find_objects", "propagate", "track"])
+def test_an_interrupted_call_resumes(call, crowd, tmp_path, monkeypatch):
+    frames, ids = crowd[0][:24], crowd[1][:24]
+    monkeypatch.setattr(job, "_WINDOW", 12)
+    run = {
+        "find_objects": partial(vg.find_objects, frames, window=10, n_superpixels=150),
+        "propagate": partial(vg.propagate, frames, {9: ids[9]}, window=8, n_superpixels=150),
+        "track": partial(vg.track, frames, ids),
+    }[call]
+    whole, stored, keep = run(), [], Checkpoints.__setitem__
+
+    def stop_after_the_second(checkpoints, i, arrays):
+        keep(checkpoints, i, arrays)
+        stored.append(i)
+        if i == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoints, "__setitem__", stop_after_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint=tmp_path / "out")
+    assert np.array_equal(run(checkpoint=tmp_path / "out").volume(), whole.volume())
+    assert stored == [*range(len(stored))] and len(stored) > 2
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.xfail(reason="not tuned yet")
+def test_three_people_who_walk_up_and_pause(request):
+    folder = request.getfixturevalue("data")
+    found = vg.find_objects(folder / "rooms" / "pause.gif")
+    last = found.volume()[-1]
+    faces, chests = last[[115, 100, 130], [78, 228, 372]], last[240, [75, 230, 370]]
+    assert found.n_segments == 3 and sorted(faces) == [1, 2, 3] and (faces == chests).all()
+
+
+def test_pedestrians_keep_their_ids(request):
+    folder = request.getfixturevalue("data")
+    truth = np.loadtxt(folder / "people" / "pets.csv", delimiter=",", skiprows=1)
+    table = vg.find_objects(vg.read_video(folder / "people" / "pets.mp4", stop=70)).box_table()
+    at = [
+        table["segment"][(table["frame"] == t) & (table["left"] <= x) & (x < table["right"])]
+        for t, _, left, _, width, _ in truth[(truth[:, 0] < 70) & (truth[:, 1] == 19)]
+        for x in [left + width / 2]
+    ]
+    assert np.bincount(np.concatenate(at)).max() > 0.85 * len(at)

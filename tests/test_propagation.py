@@ -144,9 +144,9 @@ def squares(n_frames=10, second_from=0):
     return frames, ids
 
 
-def agreement(result, ids):
+def agreement(result, ids, frames=slice(None)):
     """The lowest IoU of any object in any frame; an absent object must be absent."""
-    found = result.volume()
+    found, ids = result.volume()[frames], ids[frames]
     both, either = (
         np.array([join(found == i, ids == i).sum(axis=(1, 2)) for i in (1, 2)])
         for join in (np.logical_and, np.logical_or)
@@ -275,3 +275,77 @@ def test_a_cleared_frame_at_a_seam_ends_no_object(key, cleared):
 def test_frames_with_no_interval_have_no_seconds():
     frames, ids = squares(2)
     assert np.isnan(vg.propagate(frames, {0: ids[0]}, n_superpixels=50).box_table()["time"]).all()
+
+
+@pytest.mark.parametrize("window", [None, 12])
+def test_a_still_object_survives_a_passer_by(window):
+    frames = squares(24)[0][:1].repeat(24, 0)
+    ids = squares(1)[1].repeat(24, 0) % 2
+    for t in range(24):
+        passing = np.s_[t, :40, max(5 * t - 30, 0) : max(5 * t - 4, 0)]
+        frames[passing], ids[passing] = (60, 80, 220), 0
+    result = vg.propagate(frames, {0: ids[0]}, n_superpixels=100, window=window)
+    assert (result.volume()[14:] == ids[14:]).mean() > 0.995 and result.volume()[-1].any()
+
+
+def test_an_object_is_absent_before_it_enters():
+    frames, ids = squares(16)
+    for t in range(16):
+        entering = np.s_[t, 44:62, max(4 * t - 42, 0) : max(4 * t - 24, 0)]
+        frames[entering], ids[entering] = (220, 60, 200), 3
+    found = vg.propagate(frames, {15: ids[15] == 3}, n_superpixels=100).volume()
+    assert not found[:7].any() and (found[10:] > 0)[ids[10:] == 3].mean() > 0.9
+
+
+def test_a_small_object_is_kept():
+    frames, ids = np.repeat(data.coffee()[None, :300], 4, 0), np.zeros((4, 300, 600), np.uint8)
+    for t in range(4):
+        ids[t, 200:207, 100 + 2 * t : 107 + 2 * t] = 1
+    frames[ids > 0] = 40, 220, 230
+    found = vg.propagate(frames, {0: ids[0]}).volume()
+    assert all(
+        0 < own.sum() < 400 and own[mask > 0].any() for own, mask in zip(found, ids, strict=True)
+    )
+
+
+def two_coloured(n_frames):
+    """The yellow square of `squares`, with a red one that is fixed to its side."""
+    frames, ids = squares(n_frames, second_from=n_frames)
+    side = np.roll(ids == 1, 18, axis=2)
+    frames[side], ids[side] = (220, 50, 50), 2
+    return frames, ids
+
+
+@pytest.mark.parametrize("kind", ["click", "mask"])
+def test_a_correction_holds_in_the_frames_either_side(kind):
+    frames, ids = two_coloured(14)
+    both = vg.propagate(frames, {0: ids[0] > 0}, n_superpixels=100)
+    assert (both.volume() > 0)[ids == 2].mean() > 0.9
+    correction = {"points": [(8, 17, 49, 0)]} if kind == "click" else {"masks": {8: ids[8] == 1}}
+    fixed = both.correct(**correction)
+    assert agreement(fixed, ids % 2, slice(5, None)) > 0.8
+    assert (fixed.volume()[0] == (ids[0] > 0)).all()
+    back = fixed.correct(points=[(12, 17, 57, 1)]).volume()  # Until something contradicts it.
+    assert (back[12:] > 0)[ids[12:] == 2].mean() > 0.8 and not back[8][ids[8] == 2].any()
+
+
+def test_a_later_prompt_wins_its_object():
+    frames, ids = two_coloured(12)
+    first = vg.propagate(frames, {0: ids[0] > 0}, n_superpixels=100)
+    assert agreement(first.correct({6: 2 * (ids[6] == 2)}), ids, slice(4, None)) > 0.8
+
+
+def test_a_click_amends_the_mask_of_its_frame_even_on_one_frame():
+    frames, ids = two_coloured(3)
+    alone = vg.build_graph(frames, 100).subgraph(1)
+    result = vg.propagate(alone, {0: ids[1] > 0}, points=[(0, 17, 35, 1), (0, 17, 35, 0)])
+    assert agreement(result, ids[1:2] % 2) > 0.8
+    assert result.details["confidence"].shape == (alone.n_nodes,)
+
+
+def test_only_propagate_can_be_corrected():
+    frames, ids = squares(2)
+    edited = vg.propagate(frames, {0: ids[0]}, n_superpixels=50).merge(1, 2)
+    for result in (edited, vg.track(frames, ids)):
+        with pytest.raises(vg.InputError, match="only a result of propagate"):
+            result.correct(points=[(0, 1, 1, 0)])

@@ -96,7 +96,7 @@ def test_fits_of_format_2(stored):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_each_stored_name_has_its_class(name):
-    assert stored_name(stored_class(name)) == name
+    assert stored_class(stored_name(stored_class(name))) is stored_class(name)
 
 
 def test_each_kind_of_result_has_a_stored_name():

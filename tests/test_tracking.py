@@ -20,7 +20,7 @@ from skimage import data
 
 import vidgraph as vg
 from vidgraph.algorithms import packing
-from vidgraph.objects.tracking import linking, student
+from vidgraph.linking import assignment, student
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 
@@ -111,8 +111,8 @@ def test_a_newcomer_beside_an_unchanged_instance_is_no_daughter():
 
 def test_stretches_of_a_long_video_join(cells, monkeypatch):
     sample, tracks = cells
-    monkeypatch.setattr(linking, "_STRETCH", 3)
-    monkeypatch.setattr(linking, "_LOOK_AHEAD", 6)
+    monkeypatch.setattr(assignment, "_STRETCH", 3)
+    monkeypatch.setattr(assignment, "_LOOK_AHEAD", 6)
     assert np.array_equal(vg.track(sample.frames, sample.masks).labels, tracks.labels)
 
 

@@ -1,45 +1,52 @@
 """The graphs on which the object scores and the outline network are fitted."""
 
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
 from moving_objects import Photographs, make_clip
 
 import vidgraph as vg
+from vidgraph.objects.sources import GRAPH_OPTIONS, whole_graph
 
-REAL_FRAMES, GENERATED_FRAMES = 48, 24
-N_PLAIN, N_FOLLOWING = 48, 16
-N_SUPERPIXELS = (
-    400,
-    600,
-    400,
-)  # In turn, so that the scores also suit a graph built with the defaults.
+REAL_FRAMES, GENERATED_FRAMES, N_GENERATED = 48, 24, 98
+TURNS = (*["fixed"] * 5, *["drifting"] * 2, *["following"] * 3, *["arriving", "swarming"] * 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
     name: str
     graph: vg.VideoGraph
-    truth: np.ndarray  # (T, H, W) object ids
+    truth: np.ndarray  # (T, H, W) ids: above 0 for movers, and below for things that keep still
     real: bool
 
 
-def real_clips(folder):
-    """Yield the start of each DAVIS training clip: NAME.mp4, with its masks in NAME.npz."""
-    for number, path in enumerate(sorted(folder.glob("*.mp4"))):
-        (truth,) = np.load(path.with_suffix(".npz")).values()
-        video = vg.read_video(path, stop=min(REAL_FRAMES, len(truth)))
-        graph = vg.build_graph(video, N_SUPERPIXELS[number % 3])
-        yield Clip(path.stem, graph, truth[:REAL_FRAMES], real=True)
+class Clips:
+    """DAVIS's training clips and generated ones. Each is built once, and then waits in `folder`."""
 
+    def __init__(self, data, folder, budget):
+        real = sorted((data / "davis-train").glob("*.mp4"))
+        self._real = real[: max(1, round(budget * len(real)))]
+        self._count = len(self._real) + max(2, round(budget * N_GENERATED))
+        self._photographs, self._folder = Photographs(data / "photos"), folder
+        folder.mkdir(parents=True, exist_ok=True)
 
-def generated_clips(folder, seeds=range(N_PLAIN + N_FOLLOWING)):
-    """Yield clips of cut-outs, under fixed and drifting cameras, and then under following ones."""
-    photographs = Photographs(folder)
-    for seed in seeds:
-        rng = np.random.default_rng([2, seed])
-        following = seed >= N_PLAIN
-        fixed = seed % 8 < 5 and not following
-        frames, truth = make_clip(rng, photographs, GENERATED_FRAMES, fixed, following)
-        graph = vg.build_graph(frames, N_SUPERPIXELS[seed % 3])
-        yield Clip(f"generated {seed}", graph, truth, real=False)
+    def __iter__(self):
+        for number in range(self._count):
+            real = number < len(self._real)
+            name = self._real[number].stem if real else f"generated-{number - len(self._real)}"
+            if not (path := self._folder / f"{name}.pickle").exists():
+                frames, truth = self._film(number)
+                # Most graphs are as our calls build them. Users also bring default ones.
+                graph = whole_graph(vg.read_video(frames), GRAPH_OPTIONS if number % 4 else {})
+                path.with_suffix(".part").write_bytes(pickle.dumps(Clip(name, graph, truth, real)))
+                path.with_suffix(".part").replace(path)
+            yield pickle.loads(path.read_bytes())
+
+    def _film(self, number):
+        if (seed := number - len(self._real)) >= 0:
+            rng, kind = np.random.default_rng([2, seed]), TURNS[seed % len(TURNS)]
+            return make_clip(rng, self._photographs, GENERATED_FRAMES, kind)
+        (truth,) = np.load(self._real[number].with_suffix(".npz")).values()
+        truth = np.int16(truth[:REAL_FRAMES])
+        return vg.read_video(self._real[number], stop=len(truth)), truth

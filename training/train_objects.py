@@ -1,170 +1,205 @@
-"""Train the scores of `find_objects` and `propagate`, and the close-up and outline networks.
+"""The scores of `find_objects` and `propagate`, and the outline network.
 
-python training/train_objects.py DAVIS_TRAIN_DIR PHOTOS_DIR vidgraph/cues/objects.pt
-
-It writes into the vidgraph that it imports, because each model learns from those before it.
+Each model learns from the answers of those before it, on graphs that the installed vidgraph builds.
 """
 
-import argparse
-from pathlib import Path
-
+import cv2
 import numpy as np
-from object_clips import generated_clips, real_clips
-from perceptron import fit
+from object_clips import Clips
 from scipy.special import expit
-from train_close_ups import frames_with_guides, train_close_ups
 from train_outlines import examples, train_outlines
 
-import vidgraph
+from vidgraph.algorithms.perceptron import fit_perceptron, read_perceptron
+from vidgraph.algorithms.regions import table
 from vidgraph.cues.flow import warp
 from vidgraph.features.objectness import camera_flow
-from vidgraph.objects.movers import backgrounds_of, context_features, cue_features
+from vidgraph.objects.evidence import nodes_of, relative_area
+from vidgraph.objects.marks import box_features
+from vidgraph.objects.movers import context_features, cue_features
 from vidgraph.objects.prompts import read_prompts
-from vidgraph.objects.propagation import follower_for, movers_of
-from vidgraph.objects.scene import scene_of
+from vidgraph.objects.propagation import follower_for
 
-PACKAGE = Path(vidgraph.__file__).parent
-FIXED_CAMERA_GAIN = 2
+FIXED_CAMERA_GAIN = 1.5
+SCORE_STEPS, OUTLINE_STEPS = 5000, 4000
 
 
 def sampled(rng, columns, target, weights, count):
     """Return about `count` rows of the columns and the target, drawn in proportion to `weights`."""
     rows = np.repeat(np.arange(len(weights)), rng.poisson(count * weights / weights.sum()))
-    return np.column_stack([each[rows] for each in (*columns.values(), target)]).astype(np.float32)
+    return table(np.float32, **{name: each[rows] for name, each in columns.items()}), target[rows]
 
 
-def mover_samples(clip, columns, seed=0):
+def fitted(samples, steps, noise):
+    """Fit a perceptron to a list of `sampled` rows."""
+    return fit_perceptron(
+        *map(np.concatenate, zip(*samples, strict=True)), steps=steps, noise=noise
+    )
+
+
+def mover_samples(rng, clip, columns):
     """Sample nodes by area. Errors count against the object's size, as they do in J."""
     inside, area = clip.graph.pool(clip.truth > 0), clip.graph.node_values("area")
     share = max(area @ inside / area.sum(), 0.015) if inside.any() else 0.1
-    count = (600 if clip.real else 200) / max(share, 0.02)
+    count = (600 if clip.real else 150) / np.clip(share, 0.02, 0.15 if clip.real else 0.06)
     # Under a fixed camera the outline network can cut a small mover out of a larger node.
     inside = np.where(columns["camera_is_fixed"], np.minimum(FIXED_CAMERA_GAIN * inside, 1), inside)
-    return sampled(np.random.default_rng(seed), columns, inside, area, count)
+    return sampled(rng, columns, inside, area, count)
 
 
-def train_cues(clips):
-    """Return the first step of `find_objects`, and each clip's backgrounds and features."""
-    scenes = [scene_of(clip.graph) for clip in clips]
-    backgrounds = list(map(backgrounds_of, scenes))
-    cues = list(map(cue_features, scenes, backgrounds))
-    samples = np.vstack(list(map(mover_samples, clips, cues)))
-    return fit(cues[0], samples, 2000, noise=0.4), backgrounds, cues
+def train_cues(clips, steps):
+    """Return the first step of `find_objects`."""
+    rng = np.random.default_rng(0)
+    return fitted([mover_samples(rng, c, cue_features(c.graph)) for c in clips], steps, noise=0.4)
 
 
-def train_context(clips, first, backgrounds, cues):
+def mover_columns(graph, first):
+    cues = cue_features(graph)
+    return cues | context_features(graph, first.log_odds(cues))
+
+
+def train_context(clips, steps, first):
     """Return the second step."""
-    samples = []
-    for clip, empty, columns in zip(clips, backgrounds, cues, strict=True):
-        both = columns | context_features(scene_of(clip.graph), empty, first.log_odds(columns))
-        samples.append(mover_samples(clip, both, seed=1))
-    return fit(both, np.vstack(samples), 2000, noise=0.4)
+    rng = np.random.default_rng(1)
+    samples = [mover_samples(rng, clip, mover_columns(clip.graph, first)) for clip in clips]
+    return fitted(samples, steps, noise=0.4)
 
 
-def choose_object(rng, clip):
-    """Return the (T, H, W) mask of one of a clip's objects, and a frame that shows it, or None."""
-    key = int(rng.choice([0, len(clip.truth) - 1]))
+class WithMovers:
+    """Clips whose graphs hold the answers of both steps, in place of the shipped ones'."""
+
+    def __init__(self, clips, first, second):
+        self._clips, self._first, self._second, self._odds = clips, first, second, {}
+
+    def __iter__(self):
+        for clip in self._clips:
+            if clip.name not in self._odds:
+                self._odds[clip.name] = self._second.log_odds(
+                    mover_columns(clip.graph, self._first)
+                )
+            clip.graph.set_node_values("mover_odds", self._odds[clip.name])
+            yield clip
+
+
+def choose_object(rng, clip, key, still=False):
+    """Return the (T, H, W) mask of one of the things in frame `key`, or None."""
     ids, areas = np.unique(clip.truth[key], return_counts=True)
-    ids = ids[(ids > 0) & (areas > 60)]
-    return (clip.truth == rng.choice(ids), key) if len(ids) else None
+    ids = ids[((ids < 0) if still else (ids > 0)) & (areas > 20)]
+    return clip.truth == rng.choice(ids) if len(ids) else None
 
 
 def choose_scenery(rng, clip):
-    """Return as `choose_object` does, for a segment of a generated scene, moved with the camera."""
-    graph, key = clip.graph, 0
-    segments = graph.paint(scene_of(graph).segments[rng.choice(["coarse", "fine"])], key)
-    ids, areas = np.unique(segments[clip.truth[key] == 0], return_counts=True)
+    """Return the mask of a segment of a generated scene's first frame, moved with the camera."""
+    graph = clip.graph
+    segments = graph.paint(graph.node_values("segments")[:, rng.integers(1, 4)], 0)
+    ids, areas = np.unique(segments[clip.truth[0] == 0], return_counts=True)
     ids = ids[(areas > 300) & (areas < segments.size / 3)]
     if not len(ids):
         return None
-    masks = [np.float32((segments == rng.choice(ids)) & (clip.truth[key] == 0))]
+    masks = [np.float32((segments == rng.choice(ids)) & (clip.truth[0] == 0))]
     for t in range(graph.n_frames - 1):
         masks.append(warp(masks[-1], -camera_flow(graph, t)))
-    return (np.array(masks) > 0.5) & (clip.truth == 0), key
+    return (np.array(masks) > 0.5) & (clip.truth == 0)
 
 
-def follow(rng, clip, choose, score, samples):
-    """Follow an object by `score`, and add rows to `samples`; return the features' names."""
-    if not (chosen := choose(rng, clip)):
-        return None
-    (mask, key), graph, names = chosen, clip.graph, []
-    scene, inside = scene_of(graph), graph.pool(mask)
-    typical = max(scene.area @ inside / graph.n_frames, 1)
+def without_movers(columns):
+    """Users also mark what `find_objects` misses, so some objects go without its help."""
+    return columns | {name: 0 * values for name, values in columns.items() if "mover" in name}
 
-    # Users also mark what `find_objects` misses, so half of the objects go without its help.
-    unaided = choose is choose_object and rng.random() < 0.5
+
+def train_boxes(clips, steps):
+    """Return the score that fills a box."""
+    rng, samples = np.random.default_rng(2), []
+    for clip in clips:
+        graph = clip.graph
+        for t in rng.integers(graph.n_frames, size=8 if clip.real else 4).tolist():
+            if (mask := choose_object(rng, clip, t, not clip.real and rng.random() < 0.3)) is None:
+                continue
+            left, top, width, height = cv2.boundingRect(np.uint8(mask[t]))
+            slack = np.abs(rng.normal(0, 0.04, 4)) * [-height, -width, height, width]
+            box = np.int32(np.round(slack + [top, left, top + height, left + width])).clip(0)
+            node_map = graph.pixels.node_map[t] - nodes_of(graph, t).start
+            columns = box_features(graph, t, node_map, box)
+            columns = without_movers(columns) if rng.random() < 0.3 else columns
+            area = np.bincount(node_map.ravel())
+            inside = np.bincount(node_map.ravel(), mask[t].ravel()) / area
+            if (weights := area * (columns["share"] > 0.5)).any():
+                samples.append(sampled(rng, columns, inside, weights, 100))
+    return fitted(samples, steps // 2, noise=0.3)
+
+
+def follow(rng, clip, mask, key, score):
+    """Follow a mask from frame `key` by `score`, and return samples of what that was shown."""
+    graph, samples, unaided = clip.graph, [], rng.random() < 0.4
+    inside, areas = graph.pool(mask), relative_area(graph)
+    typical = max(areas @ inside / graph.n_frames, 1)
 
     def observed(t, columns):
-        if unaided:
-            columns |= {name: 0 * columns[name] for name in columns if "mover" in name}
-        area, target = scene.area[scene.frames[t]], inside[scene.frames[t]]
-        count = (
-            (12 if clip.real else 6)
-            * area.sum()
-            / max(area @ target, typical / 2, area.sum() / 100)
-        )
-        samples.append(sampled(rng, columns, target, area, count))
-        names[:] = columns
+        columns = without_movers(columns) if unaided else columns
+        area, target = areas[nodes_of(graph, t)], inside[nodes_of(graph, t)]
+        count = area.sum() / max(area @ target, typical / 2, area.sum() / 100)
+        samples.append(sampled(rng, columns, target, area, (12 if clip.real else 4) * count))
         return score(columns)
 
     prompts = read_prompts(graph.shape, {key: mask[key]})
     follower = follower_for(graph, range(graph.n_frames), prompts, observed)
-    follower.backward() if key else follower.forward()
-    return names
+    follower.backward(None) if key else follower.forward(None)
+    return samples
 
 
-def train_follower(clips, rounds=2):
+def train_follower(clips, steps, rounds=2):
     """Alternate following and fitting, so that the score learns to recover from its own slips."""
 
     def score(columns):  # The first round trusts the flow alone.
         return 6 * (columns["carried_object"] - columns["carried_rest"]) - 1
 
-    rng, samples = np.random.default_rng(0), []
-    tasks = [(clip, choose_object) for clip in clips]
-    tasks += [(clip, choose_scenery) for clip in [c for c in clips if not c.real][:48:2]]
-    for _ in range(rounds):
-        names = next(filter(None, [follow(rng, *task, score, samples) for task in tasks]))
-        model = fit(names, np.vstack(samples), 2000, noise=0.25)
-        score = model.log_odds
+    rng, samples = np.random.default_rng(3), []
+    for round_ in range(rounds):
+        for number, clip in enumerate(clips):
+            key = (number + round_) % 2 * (clip.graph.n_frames - 1)
+            tasks = [(choose_object(rng, clip, key), key)]
+            if not clip.real and number % 4 == round_:
+                tasks.append((choose_scenery(rng, clip), 0))
+            elif not clip.real:
+                tasks.append((choose_object(rng, clip, key, still=True), key))
+            for mask, start in tasks:
+                samples += [] if mask is None else follow(rng, clip, mask, start, score)
+        score = (model := fitted(samples, steps, noise=0.25)).log_odds
     return model
 
 
 def outline_examples(clip):
     """Return windows around the masks that are found, and around near misses of the truth."""
     graph = clip.graph
-    movers, inside = movers_of(graph), graph.pool(clip.truth > 0)
-    found = expit(movers.log_odds)
-    every = (4, 9) if clip.real else (4, 13)
+    found, inside = expit(graph.node_values("mover_odds")), graph.pool(clip.truth > 0)
+    every = (3, 9) if clip.real else (8, 23)
     return [
         window
         for chance, step in zip((found, (found + inside) / 2), every, strict=True)
-        for window in examples(graph, clip.truth, chance, chance > 0.5, movers.backgrounds, step)
+        for window in examples(graph, clip.truth, chance, chance > 0.5, step)
     ]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("davis_train", "photos", "checkpoint"):
-        parser.add_argument(name, type=Path)
-    arguments = parser.parse_args()
-    real = list(real_clips(arguments.davis_train))
-    clips = [*real, *generated_clips(arguments.photos)]
-    first, backgrounds, cues = train_cues(clips)
-    first.save(PACKAGE / "objects" / "mover_cues.npz")
-    # A third of the clips stay unseen, so that the later scores also meet this network's slips.
-    frames = [
-        frame
-        for i, clip in enumerate(real)
-        if i % 3 != 1
-        for frame in frames_with_guides(clip, expit(first.log_odds(cues[i])))
-    ]
-    output = PACKAGE / "cues" / "close_ups.onnx"
-    train_close_ups(frames, arguments.photos, arguments.checkpoint, output)
-    train_context(clips, first, backgrounds, cues).save(PACKAGE / "objects" / "mover_context.npz")
-    train_follower(clips).save(PACKAGE / "objects" / "object_score.npz")
+def train_object_models(data, work, models, budget=1.0):
+    """Write four perceptrons and ``outlines.onnx`` to `models`.
+
+    `data` holds ``davis-train`` and ``photos``. What is finished waits in `work`, so an interrupted
+    run carries on. `budget` scales the steps and the number of clips.
+    """
+    work, steps = work / "objects", max(round(budget * SCORE_STEPS), 20)
+    clips = Clips(data, work / "clips", budget)
+
+    def stage(name, train, *arguments):
+        if not (path := work / f"{name}.npz").exists():
+            train(clips, steps, *arguments).save(work / "part.npz")
+            (work / "part.npz").replace(path)
+        (model := read_perceptron(path)).save(models / path.name)
+        print(f"{path.name} is done", flush=True)
+        return model
+
+    first = stage("mover_cues", train_cues)
+    clips = WithMovers(clips, first, stage("mover_context", train_context, first))
+    stage("box_score", train_boxes)
+    stage("object_score", train_follower)
     windows = [window for clip in clips for window in outline_examples(clip)]
-    train_outlines(windows, PACKAGE / "cues" / "outlines.onnx")
-
-
-if __name__ == "__main__":
-    main()
+    steps = max(round(budget * OUTLINE_STEPS), 30)
+    train_outlines(windows, work / "outlines.pt", models / "outlines.onnx", steps)

@@ -1,9 +1,8 @@
 """The outline network, and its training on the masks that `find_objects` gives."""
 
-import time
-
 import numpy as np
 import torch
+from fitting import export, fit_network
 from network import conv, double
 from torch import nn
 from torch.nn import functional as F
@@ -34,10 +33,10 @@ class OutlineNet(nn.Module):
         return F.pixel_shuffle(self.cells(self.up2(double(x4) + x2)) + self.direct(x), 2)
 
 
-def examples(graph, truth, chance, labels, backgrounds, every):
+def examples(graph, truth, chance, labels, every):
     """Yield (channels, h, w) windows in half precision, with the truth and the band appended."""
     # `Outliner` averages the chance with the labels; this undoes that, to show the chance itself.
-    outliner = Outliner(graph, labels, 2 * chance - labels, backgrounds)
+    outliner = Outliner(graph, labels, 2 * chance - labels)
     for t in range(every // 2, graph.n_frames, every):
         if window := outliner.window(t):
             features = outliner.features(t, window)
@@ -62,36 +61,16 @@ def crop(planes, rng):
     return view.transpose(1, 2) if rng.random() < 0.15 else view
 
 
-def train_outlines(windows, path, steps=5000):
+def train_outlines(windows, checkpoint, path, steps):
     """Fit the network to `examples`, and write it to `path` as ONNX."""
-    torch.set_num_threads(1)
     torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    net = OutlineNet().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, steps, pct_start=0.05)
-    start, losses = time.process_time(), []
-    for step in range(1, steps + 1):
+    net = OutlineNet()
+
+    def loss_at(step):
+        rng = np.random.default_rng(step)
         batch = torch.stack([crop(windows[i], rng) for i in rng.integers(len(windows), size=BATCH)])
         odds = net(batch[:, :-2].contiguous(memory_format=torch.channels_last))
-        loss = F.binary_cross_entropy_with_logits(odds, batch[:, -2:-1], batch[:, -1:])
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        losses.append(loss.item())
-        if step % 500 == 0 or step == steps:
-            seconds = time.process_time() - start
-            print(f"step {step}  loss {np.mean(losses[-500:]):.4f}  {seconds:.0f} s", flush=True)
-            torch.onnx.export(
-                net,
-                torch.zeros(1, len(CHANNELS), CROP, CROP),
-                path,
-                input_names=[",".join(CHANNELS)],
-                output_names=["log_odds"],
-                dynamic_axes={
-                    name: {2: "height", 3: "width"} for name in (",".join(CHANNELS), "log_odds")
-                },
-                opset_version=14,
-                dynamo=False,
-            )
+        return F.binary_cross_entropy_with_logits(odds, batch[:, -2:-1], batch[:, -1:])
+
+    fit_network(net, loss_at, steps, (1e-2, 1e-2), checkpoint)
+    export(net, torch.zeros(1, len(CHANNELS), CROP, CROP), ("log_odds",), path)

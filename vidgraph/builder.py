@@ -58,7 +58,6 @@ def build_graph(
     background: int | None = None,
     working_pixels: int | None = WORKING_PIXELS,
     quality: float | None = None,
-    light: np.ndarray | None = None,
 ) -> VideoGraph:
     """Turn a video into a graph of superpixels.
 
@@ -90,9 +89,6 @@ def build_graph(
         From 0.5 to 3: the contour network sees each frame enlarged by this factor. Higher finds
         smaller objects, and its time grows with the square. By default 1.4 for frames up to
         240x160, falling to 1 at about 380x210.
-    light : (2, 3) ndarray, optional
-        A gain and an offset per RGB channel for the first frame. `segment_long` passes it, to
-        keep the light steady from one window to the next.
 
     Returns
     -------
@@ -110,8 +106,6 @@ def build_graph(
     """
     video = read_video(video)
     check_count("n_superpixels", n_superpixels)
-    if light is not None and not (np.shape(light) == (2, 3) and np.isfinite(light).all()):
-        raise InputError(f"light must be a finite (2, 3) array, got {light!r}")
     own_ids = not isinstance(superpixels, str)
     if background is not None:
         check_count("background", background, -(2**63))
@@ -134,7 +128,7 @@ def build_graph(
     steadied, voxel_ids = None, None
     if not own_ids and superpixels == "supervoxels":
         small = spread(lambda frame: to_rgb(resize(frame, size), levels), video, "reading")
-        steadied = motion.complete(small, light)
+        steadied = motion.complete(small, video.light)
         voxel_ids = supervoxels(steadied, motion.backward, motion.linked)
         superpixels_of = sources.superpixel_source(voxel_ids, voxel_ids.shape, n_superpixels)
 
@@ -171,7 +165,7 @@ def build_graph(
     groups = (list(group) for _, group in groupby(enumerate(video), lambda each: key_of[each[0]]))
     done = track(chain.from_iterable(stream(partition, groups)), "superpixels", len(video))
     as_shot, embeddings, runs, ids = zip(*done, strict=True)
-    steadied = steadied or motion.complete([frame.rgb for frame in as_shot], light)
+    steadied = steadied or motion.complete([frame.rgb for frame in as_shot], video.light)
 
     def steady_lab(t: int) -> np.ndarray:
         return as_shot[t].lab if steadied[t] is as_shot[t].rgb else to_lab(steadied[t])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -20,14 +20,12 @@ from vidgraph.cli.options import (
 )
 from vidgraph.cli.work import recall_options
 
-if TYPE_CHECKING:
-    from vidgraph.objects.masks import Masks
-
 
 def _mask_options(command: Callable) -> Callable:
     """Add the options that `_run` takes."""
     shared = [
         click.option("--box-table", metavar="PATH", help="A .csv of each object's box by frame."),
+        click.option("--coco", metavar="PATH", help="A .json of masks by image, for CVAT."),
         click.option(
             "--truth", metavar="PATH", help="Masks to score against, by J and boundary F."
         ),
@@ -47,6 +45,7 @@ def _run(
     source: str,
     outputs: list[str],
     box_table: str | None,
+    coco: str | None,
     truth: str | None,
     reading: Given,
     building: Given,
@@ -56,17 +55,20 @@ def _run(
     from vidgraph.evaluation.truth import truth_for
     from vidgraph.results.outputs import check_result_paths
 
-    tables = [box_table] if box_table else []
-    for path in tables:
-        options.require_suffix(path, ".csv")
+    tables = [path for path in (box_table, coco) if path]
+    for path, suffix in ((box_table, ".csv"), (coco, ".json")):
+        if path:
+            options.require_suffix(path, suffix)
     check_result_paths([*outputs, *tables], source, truth, *prompt_files)
     opened = options.open_input(source, reading, building)
     wanted = truth_for(opened, truth) if truth else None
     result = make(opened, **settings, **building)
     for path in outputs:
         vg.write_result(result, path, opened if isinstance(opened, vg.Video) else None)
-    for path in tables:
-        result.write_box_table(path)
+    if box_table:
+        result.write_box_table(box_table)
+    if coco:
+        result.to_coco(coco)
     scores = {} if wanted is None else vg.evaluate_masks(result, wanted)
     print_scores({"objects": result.n_segments, **scores})
     click.echo(f"wrote {', '.join([*outputs, *tables])}")
@@ -75,10 +77,14 @@ def _run(
 @click.command()
 @input_argument
 @outputs_option
+@click.option(
+    "--region", type=(int,) * 4, metavar="TOP LEFT BOTTOM RIGHT", help="Watch only this part."
+)
+@click.option("--min-area", type=float, default=0, help="Leave out objects of fewer pixels.")
 @_mask_options
 def objects(**given: Any) -> None:
     """Find the things that move, with no prompt."""
-    _run(vg.find_objects, [], **given)
+    _run(vg.find_objects, [], checkpoint=given["outputs"][0], **given)
 
 
 @click.command()
@@ -154,7 +160,7 @@ def propagate(
 
         return _run(functools.partial(replay_objects, path=work), [work], **given)
 
-    def follow(opened: Any, **settings: Any) -> Masks:
+    def follow(opened: Any, **settings: Any) -> vg.Tracks:
         from vidgraph.graph.footage import frame_index
 
         numbers = (opened if isinstance(opened, vg.Video) else opened.pixels).frame_numbers
@@ -168,6 +174,7 @@ def propagate(
             scribbles=options.by_frame("--scribbles", counted(scribbles)),
             points=counted(points),
             boxes=counted(boxes),
+            checkpoint=given["outputs"][0],
             **settings,
         )
 

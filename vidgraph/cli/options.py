@@ -28,7 +28,7 @@ outputs_option = click.option(
     required=True,
     multiple=True,
     metavar="PATH",
-    help=".npz, .h5, .tif, .mp4, .csv, .json, or a folder for PNG masks; may be repeated.",
+    help=".npz, .h5, .tif, .mp4, .csv, .json, .txt, or a folder for PNG masks; may be repeated.",
 )
 level_option = click.option(
     "--level",
@@ -127,9 +127,9 @@ building_options = _grouped(
         ),
         "contours": click.option(
             "--contours",
-            type=OrPath(click.Choice(["learned", "gradient"])),
+            type=OrPath(click.Choice(["learned-fast", "learned", "gradient"])),
             metavar="NAME|PATH",
-            help="learned, gradient (for images that are not photographs), or your own.",
+            help="learned-fast, learned, gradient (for what is no photograph), or your own.",
         ),
         "flow": click.option(
             "--flow",

@@ -12,7 +12,11 @@ from vidgraph.video.pixels import to_grey
 N_SAMPLES = 13  # frames
 _LEAST_CHANGE, _MOST_NOISE = 10, 6  # grey levels
 _CELL = 8  # pixels
-_MOST_BUSY = 0.45  # The share of cells that may change while the camera is called fixed.
+_MOST_BUSY = 0.33  # The share of pixels that may change while the camera is called fixed.
+_N_CORNERS, _LEAST_CORNERS = 80, 10
+_SHADOW_RATIOS, _SHADOW_TINT = (0.4, 0.93), 0.15
+_EDGE_SLACK = 0.3  # of the contrast
+_LEAST_SHAKE, _MOST_SHAKE = 0.1, 12.0  # pixels
 _DECISIVE = 0.25
 _NEARBY = 11  # pixels
 
@@ -36,10 +40,19 @@ class Background:
         """Whether the scene has too few edges to show a camera's motion."""
         return bool(np.mean(_edges(self.image) > _LEAST_CHANGE) < 0.03)
 
-    def change(self, rgb: np.ndarray) -> np.ndarray:
-        """Return (H, W) float32 from 0 to 1, which is 0.5 where a pixel differs by `threshold`."""
-        ratio = (_difference(lit_like(rgb, self.image), self.image) / self.threshold) ** 2
-        return ratio / (1 + ratio)
+    @cached_property
+    def _corners(self) -> np.ndarray | None:
+        return _corners(self.image)
+
+    def matched(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a frame in the light of the scene, and the scene as that frame's camera saw it."""
+        lit = lit_like(rgb, self.image)
+        return lit, _shifted(self.image, _shake(self.image, self._corners, lit))
+
+    def change(self, rgb: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        """Compare `matched` pictures: (H, W) uint8, which is 128 at a difference of `threshold`."""
+        ratio = (_difference(rgb, empty) / self.threshold) ** 2
+        return np.uint8(255 * ratio / (1 + ratio))
 
 
 def estimate_background(
@@ -47,11 +60,17 @@ def estimate_background(
 ) -> Background | None:
     """Return the empty scene behind some RGB frames of a shot, or None if the camera moves.
 
-    It starts as their median. That holds any object which rests for half of the time, so such
-    ghosts are then replaced from a frame, or an `earlier` background, that shows what is behind.
+    It starts as their median, with any shake of the camera undone. That holds any object which
+    rests for half of the time, so such ghosts are then replaced from a frame, or an `earlier`
+    background, that shows what is behind.
     """
-    samples = [lit_like(frame, samples[len(samples) // 2]) for frame in samples]
-    image = _ranked(samples)[len(samples) // 2]
+    middle = len(samples) // 2
+    # The light is that of most frames. Any one of them may be in a flash, or behind a large mover.
+    image = _ranked(samples)[middle]
+    samples = [lit_like(frame, image) for frame in samples]
+    corners = _corners(image)
+    samples = [_shifted(frame, -_shake(image, corners, frame)) for frame in samples]
+    image = _ranked(samples)[middle]
     differences = [_difference(frame, image) for frame in samples]
     if np.median([_busy_share(each) for each in differences]) > _MOST_BUSY:
         return None
@@ -63,7 +82,42 @@ def estimate_background(
         image = _without_ghosts(image, samples[i], threshold, others)
     if earlier is not None:
         image = _without_ghosts(image, lit_like(earlier.image, image), threshold, [])
-    return Background(image, threshold)
+    # No camera keeps still to a fraction of a pixel, so the scene's own edges may differ more.
+    return Background(image, threshold + np.float32(_EDGE_SLACK) * _edges(image))
+
+
+def shadow_map(rgb: np.ndarray, empty: np.ndarray) -> np.ndarray:
+    """Return (H, W) uint8: how like a cast shadow the change between `matched` pictures is.
+
+    A shadow dims the three channels alike, and leaves the pattern of the ground as it was.
+    """
+    red, green, blue = cv2.split((rgb + np.float32(8)) / (empty + np.float32(8)))
+    high, low = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    unlike = (high - low + cv2.absdiff(high, cv2.blur(high, (3, 3)))) / (_SHADOW_TINT * high)
+    return np.uint8(cv2.inRange(high, *_SHADOW_RATIOS) / (1 + unlike * unlike))
+
+
+def _corners(image: np.ndarray) -> np.ndarray | None:
+    return cv2.goodFeaturesToTrack(to_grey(image), _N_CORNERS, 0.01, min(image.shape[:2]) / 12)
+
+
+def _shake(image: np.ndarray, corners: np.ndarray | None, rgb: np.ndarray) -> np.ndarray:
+    """Return the (dx, dy) by which most `corners` of `image` have moved in `rgb`, or else 0."""
+    if corners is None or len(corners) < _LEAST_CORNERS:
+        return np.zeros(2)
+    greys = to_grey(image), to_grey(rgb)
+    moved = cv2.calcOpticalFlowPyrLK(*greys, corners, None, winSize=(15, 15), maxLevel=2)[0]
+    steps = (moved - corners)[:, 0]
+    shift = np.median(steps, axis=0)
+    agreed = np.mean(np.abs(steps - shift).max(axis=1) < 0.5) > 0.5
+    return shift * (agreed and _LEAST_SHAKE < np.abs(shift).max() < _MOST_SHAKE)
+
+
+def _shifted(image: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    if not shift.any():
+        return image
+    move = np.column_stack([np.eye(2), shift])
+    return cv2.warpAffine(image, move, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 def lit_like(rgb: np.ndarray, model: np.ndarray) -> np.ndarray:
@@ -89,10 +143,9 @@ def _difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _busy_share(difference: np.ndarray) -> float:
-    """Return the share of cells in which a fifth of the pixels differ beyond the usual noise."""
+    """Return the share of the pixels that differ beyond the usual noise."""
     noise = min(float(np.median(difference[::_CELL, ::_CELL])), _MOST_NOISE)
-    changed = np.float32(difference > _LEAST_CHANGE + noise)
-    return float(np.mean(cv2.blur(changed, (_CELL, _CELL))[::_CELL, ::_CELL] > 0.2))
+    return float(np.mean(difference > _LEAST_CHANGE + noise))
 
 
 def _without_ghosts(

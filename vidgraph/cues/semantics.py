@@ -11,8 +11,10 @@ _PIXELS = 224 * 352  # Things in video then have about the size of those in trai
 _STRIDE = 32
 
 
-def semantic_maps(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def semantic_maps(rgb: np.ndarray, n_pixels: int = _PIXELS) -> tuple[np.ndarray, np.ndarray]:
     """Describe an RGB frame on two coarse grids, each of which covers all of it.
+
+    The network sees it at about `n_pixels`.
 
     Returns
     -------
@@ -22,8 +24,8 @@ def semantic_maps(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         That a cell lies on an object that stands out.
     """
     size = rgb.shape[:2]
-    scale = (_PIXELS / (size[0] * size[1])) ** 0.5
-    most = _PIXELS // _STRIDE**2  # Cells; a strip one pixel high must not grow without bound.
+    scale = (n_pixels / (size[0] * size[1])) ** 0.5
+    most = n_pixels // _STRIDE**2  # Cells; a strip one pixel high must not grow without bound.
     height, width = (_STRIDE * int(np.clip(round(scale * s / _STRIDE), 1, most)) for s in size)
     # Averaging areas is slow at odd ratios, and matters only below half size.
     small = cv2.resize(rgb, (width, height)) if scale > 0.5 else resize(rgb, (height, width))

@@ -1,75 +1,93 @@
-"""Masks of the things that move, with no prompt."""
+"""Masks of the things that move, with no prompt: detect, part into instances, and link."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import map_coordinates
 from scipy.special import expit
 
-from vidgraph.algorithms.grouping import best_rows, count_pairs, sum_rows
-from vidgraph.algorithms.potts import minimize_potts
-from vidgraph.builder import build_graph
+from vidgraph.algorithms.grouping import count_rows, group_pairs, mean_rows, sum_rows
 from vidgraph.cues.background import Background
+from vidgraph.features.objectness import camera_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
-from vidgraph.objects.identities import identify
-from vidgraph.objects.masks import Masks, open_source, plan_windows
-from vidgraph.objects.movers import Movers, score_movers
+from vidgraph.graph.runs import relabel
+from vidgraph.linking.candidates import candidate_graph
+from vidgraph.linking.measuring import Frame, join_windows, measure_frame, measure_window
+from vidgraph.linking.occlusions import usual_area
+from vidgraph.linking.solver import solve
+from vidgraph.linking.tracks import Tracks
+from vidgraph.objects.bodies import part_into_instances
+from vidgraph.objects.evidence import nodes_of, subtraction
+from vidgraph.objects.movers import foreground, mover_odds
 from vidgraph.objects.outlines import Outliner
-from vidgraph.objects.scene import Scene, scene_of
-from vidgraph.objects.verification import seen_to_move
-from vidgraph.results.leaves import Excerpt, JoinedLeaves
-from vidgraph.streaming.windows import read_windows
-from vidgraph.support.checks import check_flag
-from vidgraph.support.parallel import progress, spread
+from vidgraph.objects.sharing import Pieces, share_out, wholeness
+from vidgraph.objects.sources import (
+    GRAPH_OPTIONS,
+    excerpt_arrays,
+    joined_leaves,
+    open_source,
+    plan_windows,
+    whole_graph,
+)
+from vidgraph.results.leaves import Excerpt
+from vidgraph.streaming.checkpoints import Arrays
+from vidgraph.streaming.windows import Visit, collect_windows
+from vidgraph.support.checks import check_flag, check_number
+from vidgraph.support.errors import InputError
+from vidgraph.support.files import PathLike
+from vidgraph.support.parallel import spread
 from vidgraph.video.clip import Video, VideoLike
 
-# Thin and fast parts need more superpixels, and a denser flow, than the defaults.
-GRAPH_OPTIONS: dict[str, Any] = {"n_superpixels": 600, "flow": "dis-forward"}
-SMOOTHNESS = 0.15
-_OVERLAP = 4  # Frames that two windows share.
-
-
-class FoundObjects(Masks):
-    """The result of `find_objects`."""
-
-    @property
-    def scores(self) -> dict[int, float]:
-        """Each id's score from 0 to 1: the mean chance that its pixels are a mover's."""
-        return {i: self.details["scores"][i] for i in self.ids.tolist()}
-
-    def box_table(self) -> dict[str, np.ndarray]:
-        """Return `Masks.box_table`, with each object's ``score``."""
-        table, scores = super().box_table(), self.scores
-        return table | {"score": np.array([scores[i] for i in table["segment"].tolist()])}
+LONGEST_HIDDEN = 30  # frames
+_OVERLAP = 3  # Frames that two windows share, and for which instances are followed by the flow.
+_LEAST_MOVING = 3  # The frames in which an object must be seen to move.
+# In grey levels: a mismatch that is too large for noise, and one that is too small to count.
+_LARGE, _SMALL = 10.0, 1.0
+_BETTER = 1.5  # By this factor a mover's own flow must match better than the camera's.
 
 
 def find_objects(
     source: VideoGraph | VideoLike,
     *,
+    region: ArrayLike | None = None,
+    min_area: float = 0,
     refine: bool = True,
     window: int | None = None,
+    checkpoint: PathLike | None = None,
     **graph_options: Any,
-) -> FoundObjects:
+) -> Tracks:
     """Find the things that move by themselves, under a fixed or a moving camera.
 
-    An object keeps its id while it pauses. Where nothing moves there is no object.
+    An object keeps its id while it pauses, hides or touches another. Where nothing moves there is
+    no object.
 
     Parameters
     ----------
     source : VideoGraph, Video, path or ndarray
+    region : (top, left, bottom, right), or (H, W) array_like of bool, optional
+        The part of the frame to watch. No pixel outside it is in an object.
+    min_area : float
+        Leave out objects that have fewer pixels than this in over half of their frames.
     refine : bool
         Redraw the outlines pixel by pixel. Otherwise masks are whole superpixels.
     window : int, optional
         The frames to hold at once. By default 120, in a video of more than 240.
+    checkpoint : path, optional
+        Keep finished windows in the folder ``CHECKPOINT.parts``, so that the same call carries on
+        after an interruption.
     **graph_options
-        Arguments of `build_graph`; by default 600 superpixels and ``flow="dis-forward"``.
+        Arguments of `build_graph`; by default 600 superpixels, ``contours="learned"`` and
+        ``flow="dis-forward"``.
 
     Returns
     -------
-    FoundObjects
-        ``volume()`` has 0 for the background. Ids run from 1, the largest object first; in a
-        video that is read in windows, the largest of those that each window adds.
+    Tracks
+        ``volume()`` has 0 for the background. Ids run from 1, the largest object first.
 
     Examples
     --------
@@ -82,89 +100,177 @@ def find_objects(
     True
     """
     check_flag("refine", refine)
+    check_number("min_area", min_area, 0)
     opened = open_source(source, graph_options)
     spans = plan_windows(opened, window, _OVERLAP, graph_options)
-    finder, graph_options = _Finder(refine), GRAPH_OPTIONS | graph_options
-    if isinstance(opened, VideoGraph):
-        result = finder.next_window(opened)
-    elif len(spans) == 1:
-        result = finder.next_window(build_graph(opened, **graph_options))
+    options = GRAPH_OPTIONS | graph_options
+    detector = _Detector(refine, _watched(region, opened.shape[1:3]))
+    if isinstance(opened, Video) and len(spans) > 1:
+
+        def work(visit: Visit) -> Arrays:
+            graph = visit.build_graph(options)
+            arrays, runs = detector.run(graph, visit.before, visit.n_shared)
+            own = range(visit.n_shared, graph.n_frames)
+            return arrays | excerpt_arrays(
+                Excerpt.measure(graph, _numbers(graph, arrays), own, runs)
+            )
+
+        windows = collect_windows(opened, spans, work, checkpoint, detector, options)
+        ids, scores = _identify(windows, min_area)
+        leaves = joined_leaves(footage_of(opened), windows)
+        labels = [own[each["excerpt_ids"]] for own, each in zip(ids, windows, strict=True)]
+        result = Tracks(leaves, np.concatenate(labels), background=0)
     else:
-        leaves = JoinedLeaves(footage_of(opened), finder.excerpts(opened, spans, graph_options))
-        result = FoundObjects(leaves, leaves.ids, background=0)
-    result.details["scores"], result.method = finder.scores(), "find_objects"
+        graph = whole_graph(opened, options)
+        arrays, runs = detector.run(graph, {}, 0)
+        (own,), scores = _identify([arrays], min_area)
+        drawn = [relabel(each, own) for each in runs] if refine or region is not None else None
+        result = Tracks(graph, own[_numbers(graph, arrays)], background=0, runs=drawn)
+    result.details["scores"], result.method = scores, "find_objects"
     return result
 
 
-def label_movers(scene: Scene, movers: Movers, kept: np.ndarray | None = None) -> np.ndarray:
-    """Return each node's object, from 1 by falling volume, or 0.
+def _watched(region: ArrayLike | None, size: tuple[int, ...]) -> np.ndarray | None:
+    """Return `region` as an (H, W) mask."""
+    if region is None:
+        return None
+    given, mask = np.asarray(region), np.zeros(size, bool)
+    if given.shape == (4,):
+        for name, side in zip(("top", "left", "bottom", "right"), given.tolist(), strict=True):
+            check_number(f"the region's {name}", side, 0, 2**31)
+        top, left, bottom, right = given.round().astype(int)
+        mask[top:bottom, left:right] = True
+    elif given.shape == size:
+        mask = given != 0
+    else:
+        raise InputError(
+            f"region is (top, left, bottom, right) or a mask of shape {size}, got {given.shape}"
+        )
+    if not mask.any():
+        raise InputError(f"the region holds no pixel of a frame of shape {size}")
+    return mask
 
-    One Potts problem over the whole graph settles the foreground. An object must be seen to move,
-    unless it holds some of the `kept` nodes.
+
+def _numbers(graph: VideoGraph, arrays: Arrays) -> np.ndarray:
+    """Return each node's row among a window's pieces, from 1, or 0 for the background."""
+    numbers = np.zeros(graph.n_nodes, np.int32)
+    numbers[arrays["piece_node"]] = 1 + np.arange(len(arrays["piece_node"]))
+    return numbers
+
+
+@dataclass(frozen=True, eq=False)
+class _Detector:
+    """Reduces a graph to its instances, and to their *pieces*: the foreground nodes."""
+
+    refine: bool
+    watched: np.ndarray | None
+
+    def run(
+        self, graph: VideoGraph, before: Arrays, n_shared: int
+    ) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
+        """Return what `_identify` and the next window read, and each own frame's runs of pieces."""
+        pixels, shared = graph.pixels, before.get("last_masks", np.empty(0))
+        earlier = Background(before["scene"], before["noise"]) if "scene" in before else None
+        backgrounds, known = subtraction(graph, earlier).backgrounds, None
+        if n_shared:
+            known = mean_rows(pixels.node_map[:n_shared], np.sign(shared), graph.n_nodes) > 0.5
+        chance = expit(mover_odds(graph, known))
+        outliner = Outliner(graph, foreground(graph) * np.arange(1, graph.n_nodes + 1), chance)
+
+        def measure(t: int) -> tuple[Frame, np.ndarray | None, Arrays]:
+            backward = pixels.backward[t - 1] if t and pixels.linked[t - 1] else None
+            if t < n_shared:  # Links must reach the instances that the window before found.
+                return measure_frame(pixels.rgb(t), shared[t], backward), None, {}
+            nodes, runs = outliner.draw(t, self.refine, self.watched)
+            local = np.maximum(nodes - 1 - nodes_of(graph, t).start, -1)
+            mask = np.append(part_into_instances(graph, t, local), 0)[local]
+            frame = measure_frame(pixels.rgb(t), mask, backward)
+            # Over a plain backdrop the camera's flow was fitted to the objects themselves.
+            still = (background := backgrounds[t]) is not None and background.is_plain
+            frame.nodes["moves"] = _moves(graph, t, frame, still)
+            return frame, runs, _pieces(nodes, frame)
+
+        frames, drawn, tables = zip(
+            *spread(measure, range(graph.n_frames), "outlines"), strict=True
+        )
+        arrays = measure_window(frames, n_shared, _OVERLAP)
+        firsts = arrays["node_frame"].searchsorted(range(graph.n_frames - n_shared))
+        for table, first in zip(tables[n_shared:], firsts, strict=True):
+            table["instance"] += first
+        for name in tables[-1]:
+            arrays[f"piece_{name}"] = np.concatenate([each[name] for each in tables[n_shared:]])
+        arrays["piece_lab"] = np.float32(graph.node_values("lab")[arrays["piece_node"]])
+        arrays["piece_chance"], arrays["zoom"] = chance[arrays["piece_node"]], pixels.zoom
+        arrays["last_masks"] = np.array([each.node_map + 1 for each in frames[-_OVERLAP:]])
+        if (last := backgrounds[-1]) is not None:
+            arrays |= {"scene": last.image, "noise": last.threshold}
+        numbers = np.append(0, _numbers(graph, arrays))
+        return arrays, [relabel(each, numbers) for each in drawn[n_shared:]]
+
+
+def _pieces(nodes: np.ndarray, frame: Frame) -> dict[str, np.ndarray]:
+    """Tabulate one frame's foreground nodes, which `nodes` shows from 1."""
+    inside = nodes > 0
+    ids, first, row = np.unique(nodes[inside], return_index=True, return_inverse=True)
+    return {
+        "node": ids - 1,
+        "instance": frame.node_map[inside][first],
+        "area": count_rows(row, len(ids)),
+        "place": mean_rows(row, np.argwhere(inside), len(ids)),
+    }
+
+
+def _moves(graph: VideoGraph, t: int, frame: Frame, still: bool) -> np.ndarray:
+    """Say whether the camera's motion fails to explain each instance in the next frame.
+
+    The flow errs on flat or fine patterns, so the pixels decide.
     """
-    graph = scene.graph
-    costs = np.column_stack([np.zeros(graph.n_nodes), -movers.log_odds * scene.area])
-    foreground = minimize_potts(costs, graph.edges, SMOOTHNESS * scene.smoothness).labels > 0
-    for shot in scene.shots:
-        if len(shot) == 1:  # Such as a blank frame; nothing can move in it.
-            foreground[scene.nodes_of(shot)] = False
-    fixed = np.array([each is not None for each in movers.backgrounds])
-    ids = identify(scene, foreground, fixed)
-    real = seen_to_move(scene, ids, movers.backgrounds)
-    real[ids[kept] if kept is not None else []] = True
+    pixels, n, at = graph.pixels, len(frame.nodes["area"]), tuple(frame.probes.T)
+    if not (n and pixels.linked[t : t + 1].any()):
+        return np.zeros(n, bool)
+    now, following = (cv2.blur(pixels.rgb(s), (3, 3)) for s in (t, t + 1))
+    mismatches = []
+    for flow in (camera_flow(graph, t)[at] * (not still), pixels.forward[t][at]):
+        to = np.round(frame.probes + flow[:, ::-1], 3)
+        seen = [map_coordinates(following[..., c], to.T, float, 1, cval=np.nan) for c in range(3)]
+        differences = np.nan_to_num(np.abs(np.transpose(seen) - now[at]))  # Some leave the frame.
+        mismatches.append(mean_rows(frame.node_map[at], differences.max(axis=1), n))
+    by_camera, by_flow = mismatches
+    return by_camera > np.minimum(_BETTER * by_flow + _SMALL, _LARGE)
+
+
+def _identify(
+    windows: Sequence[Arrays], min_area: float
+) -> tuple[list[np.ndarray], dict[int, float]]:
+    """Link the instances of all windows. Return their tables from piece to id, and scores."""
+
+    def column(name: str) -> np.ndarray:
+        return np.concatenate([each[name] for each in windows])
+
+    counts = [len(each["piece_node"]) for each in windows]
+    found = join_windows(windows, windows[0]["last_masks"].shape[1:], LONGEST_HIDDEN + 1)
+    firsts = np.cumsum([0, *(len(each["node_frame"]) for each in windows[:-1])])
+    instance, area = column("piece_instance") + firsts.repeat(counts), column("piece_area")
+    labels = np.zeros(len(instance), np.int32)
+    if len(found):
+        graph, order = candidate_graph(found, divide=False), instance.argsort(kind="stable")
+        rows, chain, _ = solve(graph, {}, wholeness(found, usual_area(graph)))
+        pieces = Pieces(
+            instance[order], *(column(f"piece_{k}")[order] for k in ("area", "place", "lab"))
+        )
+        labels[order] = share_out(found, pieces, rows, chain) + 1
+
+    # Each track is judged by its frames: whether it moves in a few, and is large in most.
+    n = labels.max(initial=0) + 1
+    cells, cell = group_pairs(labels, n + found.frame[instance], n + len(column("same_view")))
+    moves = sum_rows(cell, found.nodes["moves"][instance], len(cells)) > 0
+    large = sum_rows(cell, area, len(cells)) * windows[0]["zoom"].prod() >= min_area
+    needed = np.clip((column("same_view") == 1).sum(), 1, _LEAST_MOVING)
+    real = (sum_rows(cells[:, 0], moves, n) >= needed) & (mean_rows(cells[:, 0], large, n) >= 0.5)
     real[0] = False
-    volume = sum_rows(ids, scene.area, len(real))
-    return (real * (1 + np.argsort(np.argsort(-volume * real, kind="stable"))))[ids]
-
-
-class _Finder:
-    """Finds objects a window at a time, and carries ids, scores and the background onward."""
-
-    def __init__(self, refine: bool) -> None:
-        self._refine = refine
-        self._background: Background | None = None
-        self._shared = np.zeros(0, int)  # The last window's ids, in the frames that it shares.
-        self._sums = np.zeros((1, 2))  # Per id: volume times chance, and volume.
-
-    def excerpts(
-        self, video: Video, spans: list[range], graph_options: dict[str, Any]
-    ) -> Iterator[Excerpt]:
-        for span, part in zip(spans, read_windows(video, spans), strict=True):
-            yield self._excerpt(build_graph(part, **graph_options), _OVERLAP if span.start else 0)
-
-    def _excerpt(self, graph: VideoGraph, skip: int) -> Excerpt:
-        with progress(False):
-            return self.next_window(graph).excerpt(range(skip, graph.n_frames))
-
-    def next_window(self, graph: VideoGraph) -> FoundObjects:
-        scene, node_map = scene_of(graph), graph.pixels.node_map
-        earlier = np.zeros(graph.n_nodes, int)
-        if len(self._shared):
-            node, label, area = count_pairs(node_map[:_OVERLAP].ravel(), self._shared.ravel())
-            earlier[node[best_rows(node, area)]] = label[best_rows(node, area)]
-        movers = score_movers(scene, self._background, earlier > 0)
-        labels = self._continued(label_movers(scene, movers, earlier > 0), earlier, scene.area)
-        chance, area = expit(movers.log_odds), graph.node_values("area")
-        n_ids = max(len(self._sums), labels.max() + 1)
-        self._sums = np.pad(self._sums, ((0, n_ids - len(self._sums)), (0, 0)))
-        self._sums += sum_rows(labels, np.column_stack([area * chance, area]), n_ids)
-        self._background = movers.backgrounds[-1]
-        self._shared = np.append(labels, 0)[node_map[-_OVERLAP:]]
-        outliner = Outliner(graph, labels, chance, movers.backgrounds)
-        runs = spread(outliner.runs, range(graph.n_frames), "outlines") if self._refine else None
-        return FoundObjects(graph, labels, background=0, runs=runs)
-
-    def _continued(self, labels: np.ndarray, earlier: np.ndarray, area: np.ndarray) -> np.ndarray:
-        """Rename this window's objects to the earlier ones that they overlap most, one to one."""
-        names = np.zeros(labels.max() + 1, int)
-        both = (labels > 0) & (earlier > 0)
-        pairs, group = np.unique(np.column_stack([labels, earlier])[both], False, True, axis=0)
-        for own, old in pairs[np.argsort(-sum_rows(group, area[both], len(pairs)))].tolist():
-            if not names[own] and old not in names:
-                names[own] = old
-        new = np.flatnonzero(names == 0)[1:]
-        names[new] = len(self._sums) + np.arange(len(new))
-        return names[labels]
-
-    def scores(self) -> dict[int, float]:
-        return {i: total / volume for i, (total, volume) in enumerate(self._sums.tolist()) if i}
+    largest_first = np.argsort(-sum_rows(labels, area, n) * real, kind="stable")[: real.sum()]
+    id_of = np.zeros(n, np.int32)
+    id_of[largest_first] = 1 + np.arange(len(largest_first))
+    scores = mean_rows(labels, column("piece_chance"), n, area)[largest_first]
+    tables = [np.append(0, own) for own in np.split(id_of[labels], np.cumsum(counts[:-1]))]
+    return tables, dict(enumerate(scores.tolist(), 1))

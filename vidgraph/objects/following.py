@@ -1,23 +1,38 @@
 """Carrying labels from marked frames to the others, one Potts problem a frame."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 from scipy.special import expit
 
+from vidgraph.algorithms.edges import adjacency
+from vidgraph.algorithms.perceptron import load_perceptron
 from vidgraph.algorithms.potts import minimize_potts
-from vidgraph.objects.evidence import Evidence, Memory
+from vidgraph.features.merge_score import separation
+from vidgraph.graph.core import VideoGraph
+from vidgraph.objects.evidence import frame_edges, nodes_of, relative_area
 from vidgraph.objects.marks import Marks
-from vidgraph.objects.scene import Scene
+from vidgraph.objects.matching import Matcher, Memory, node_rows
+from vidgraph.objects.movers import Columns
+from vidgraph.objects.prompts import UNMARKED
 
 SMOOTHNESS = 0.2
 OBJECT_BIAS = 0.2  # In log odds. A part that is lost stays lost, so doubt favours the object.
-_STRANGE = 1.6  # The root of a gap in looks that no change of light or pose gives in one frame.
+_UNLIKE = 1.6  # The root of a gap in appearance that no change of light or pose gives in one frame.
 _ABSENT = -20.0  # The log odds of an object where no sweep has looked for it.
+# A correction adds so many log odds at its own node, and they fall off with geodesic distance.
+_PULL, _REACH = 16.0, 0.12
+_STEP = {"spatial": 0.012, "temporal": 0.002}  # The length of an edge that crosses no border.
 
-# From a frame and one object's named features there, to its log odds at each node.
-Score = Callable[[int, dict[str, np.ndarray]], np.ndarray]
+Score = Callable[[int, Columns], np.ndarray]  # From a frame and an object's features to log odds.
+
+
+def shipped_score(t: int, columns: Columns) -> np.ndarray:
+    """The `Score` that the package holds."""
+    return load_perceptron(__package__, "object_score.npz").log_odds(columns)
 
 
 class Follower:
@@ -25,9 +40,7 @@ class Follower:
 
     Parameters
     ----------
-    scene : Scene
-    movers : (n_nodes,) ndarray
-        Each node's chance by `find_objects`.
+    graph : VideoGraph
     marks : dict of int to Marks
         By frame.
     defined_at : (n_labels,) ndarray of int
@@ -37,89 +50,162 @@ class Follower:
     """
 
     def __init__(
-        self,
-        scene: Scene,
-        movers: np.ndarray,
-        marks: dict[int, Marks],
-        defined_at: np.ndarray,
-        score: Score,
+        self, graph: VideoGraph, marks: dict[int, Marks], defined_at: np.ndarray, score: Score
     ) -> None:
-        self._scene, self._movers, self._marks = scene, movers, marks
-        self._defined_at, self._score = defined_at, score
-        self.labels = np.zeros(len(movers), np.int32)
-        self.log_odds = np.full((len(movers), len(defined_at)), _ABSENT, np.float32)
+        self._graph, self._marks, self._defined_at, self._score = graph, marks, defined_at, score
+        self.labels = np.zeros(graph.n_nodes, np.int32)
+        self.log_odds = np.full((graph.n_nodes, len(defined_at)), _ABSENT, np.float32)
         self.log_odds[:, 0] = 0
+        # Each node's distance from the nearest mark, and the label that this corrects it to.
+        self._to_mark, self._pulled = (
+            np.full(graph.n_nodes, np.inf),
+            np.full(graph.n_nodes, UNMARKED),
+        )
+        self._learnt = node_rows(graph)[:0]  # What the forward sweep kept of the marks.
+        self._spread: set[int] = set()  # The frames whose corrections are in those two.
 
     @property
     def chance(self) -> np.ndarray:
-        """(n_nodes,) chance of lying on any object. On marked frames it is 0 or 1."""
-        chance = expit(self.log_odds[:, 1:].max(axis=1))
-        return np.where(
-            np.isin(self._scene.graph.frame, list(self._marks)), self.labels > 0, chance
-        )
+        """(n_nodes,) chance of lying on any object, as the marks and sweeps have it."""
+        odds = self._odds(slice(None))
+        chance = expit(odds[:, 1:].max(axis=1) - odds[:, 0])
+        return np.where(np.isin(self._graph.frame, list(self._marks)), self.labels > 0, chance)
 
-    def forward(self, earlier: Memory | None = None) -> Memory:
+    @property
+    def confidence(self) -> np.ndarray:
+        """(n_nodes,) from 0 where the two likeliest labels tie, to 1 where one is sure."""
+        second, first = np.sort(self._odds(slice(None)), axis=1)[:, -2:].T
+        return np.tanh((first - second) / 2)
+
+    def forward(self, earlier: Memory | None) -> Memory:
         """Sweep to the last frame, following each object from the frame that defines it."""
-        frames = range(len(self._scene.frames))
-        return self._sweep(frames, earlier, lambda t: self._defined_at < t)
+        memory = self._sweep(range(self._graph.n_frames), earlier, lambda t: self._defined_at < t)
+        self._learnt = memory.marked
+        return memory
 
-    def backward(self, later: Memory | None = None) -> Memory:
-        """Sweep back to the first frame, following each object from the frame that defines it."""
-        n_frames = len(self._scene.frames)
-        frames = range(min(self._defined_at.max(), n_frames - 1), -1, -1)
-        return self._sweep(frames, later, lambda t: self._defined_at > t)
+    def backward(self, later: Memory | None) -> Memory:
+        """Sweep back from the last mark, to frames that `forward` reached without knowing it.
 
-    def spread_corrections(self) -> None:
-        """Sweep from each marked frame back to the one before; the two count by nearness."""
-        for before, key in reversed(list(pairwise(sorted(self._marks)))):
-            fresh = self._marked(key)
-            corrected = np.isin(np.arange(len(self._defined_at)), fresh) & (self._defined_at < key)
-            if corrected.any():
-                shares = {t: corrected * (t - before) / (key - before) for t in range(before, key)}
-                shares[key] = np.zeros(len(corrected))
-                self._sweep(range(key, before, -1), None, shares.__getitem__)
+        Before an object's defining frame this sweep alone counts. Between two marked frames, it
+        and the forward one count by nearness.
+        """
+        n_frames = self._graph.n_frames
+        keys = np.array(sorted(t for t, marks in self._marks.items() if not marks.cleared), int)
 
-    def _marked(self, t: int) -> np.ndarray:
-        """Return the objects that frame `t`'s marks bear on: any in view, if it has a click."""
-        if t not in self._marks:
-            return np.empty(0, int)
-        given = self._marks[t].labels
-        return np.setdiff1d(self.labels[self._scene.frames[t]] if 0 in given else given, [-1, 0])
+        def share_at(t: int) -> np.ndarray:
+            before, after = keys[keys <= t].max(initial=-1), keys[keys >= t].min(initial=n_frames)
+            nearness = (t - before) / (after - before) if before < t < after < n_frames else 0
+            return np.where(self._defined_at > t, 1, nearness)
+
+        last = min(max(self._defined_at.max(), *keys, -1), n_frames - 1)
+        later = later or Memory(*[self._learnt[:0]] * 3)
+        known = replace(later, marked=np.concatenate([later.marked, self._learnt]))
+        return self._sweep(range(last, -1, -1), known, share_at)
 
     def _sweep(
         self, frames: range, memory: Memory | None, share_at: Callable[[int], np.ndarray]
     ) -> Memory:
         """Visit `frames`; ``share_at(t)`` says how far each label's odds there are replaced."""
-        scene = self._scene
-        evidence = Evidence(scene, self._movers, len(self._defined_at), frames.step, memory)
+        matcher = Matcher(self._graph, len(self._defined_at), frames.step, memory)
         for t in frames:
-            nodes, share = scene.frames[t], share_at(t)
-            if nodes.start == nodes.stop:
-                continue
-            if t in self._marks and self._marks[t].cleared:
+            nodes, share, marks = nodes_of(self._graph, t), share_at(t), self._marks.get(t)
+            if nodes.start == nodes.stop or (marks and marks.cleared):
                 continue  # The sweep goes on from the frame before, as after a blank one.
-            expected = np.flatnonzero(evidence.enter(t) * share)
-            for label, columns in zip(
-                expected, evidence.features(expected) if len(expected) else (), strict=True
-            ):
+            expected = np.flatnonzero((matcher.enter(t) * share)[1:]) + 1
+            found = matcher.features(expected) if len(expected) else []
+            for label, columns in zip(expected, found, strict=True):
                 odds = self.log_odds[nodes, label]  # A view: writing to it writes to the table.
-                odds += share[label] * (self._odds(t, columns) - odds)
-            if len(expected) or t in self._marks:
-                self.labels[nodes] = self._solve(t)
-            evidence.leave(self.labels[nodes], self._marked(t))
-        return evidence.memory
+                odds += share[label] * (self._scored(t, columns) - odds)
+            if marks and t not in self._spread:
+                self._spread_corrections(t, marks)
+            if len(expected) or marks:
+                self.labels[nodes] = self._solve(t, nodes, marks)
+            matcher.leave(self.labels[nodes], self._vouched_for(t, nodes, marks))
+        return matcher.memory
 
-    def _odds(self, t: int, columns: dict[str, np.ndarray]) -> np.ndarray:
-        """Score the nodes, but bar strangers: the score favours any mover that comes into view."""
+    def _scored(self, t: int, columns: Columns) -> np.ndarray:
+        """Score the nodes. The score favours any mover that comes into view, so bar the unlike."""
         odds = self._score(t, columns) + OBJECT_BIAS
-        unlike = np.minimum(columns["unlike_last_object"], columns["unlike_nearest_marked_object"])
-        stranger = (unlike > _STRANGE) & (columns["carried_object"] < 0.05)
-        return np.where(stranger, np.minimum(odds, -2), odds)
+        gap = np.minimum(
+            columns["recent_gap_to_object"], columns["marked_appearance_gap_to_object"]
+        )
+        return np.where(
+            (gap > _UNLIKE) & (columns["carried_object"] < 0.05), odds.clip(max=-2), odds
+        )
 
-    def _solve(self, t: int) -> np.ndarray:
-        nodes = self._scene.frames[t]
-        costs = -self.log_odds[nodes] * self._scene.area[nodes, None]
-        if t in self._marks:
-            costs = np.where(self._marks[t].choices, costs, np.inf)
-        edges, prices = self._scene.spatial_edges(t)
-        return minimize_potts(costs, edges, SMOOTHNESS * prices).labels
+    def _spread_corrections(self, t: int, marks: Marks) -> None:
+        """Let the marks that correct frame `t` pull on all nodes to which they are the nearest.
+
+        Paths run through space and time, and are short within one thing. So a correction holds in
+        the frames either side, until a border or another mark is in the way.
+        """
+        nodes, choices = nodes_of(self._graph, t), marks.choices
+        wanted = np.where(choices, self.log_odds[nodes], -np.inf).argmax(axis=1)
+        had = self.log_odds[nodes].argmax(axis=1)
+        # The marks that define an object correct nothing, but for clicks on a mask or on another.
+        amends = marks.touched & ((had > 0) | ~marks.allowed[:, 1:].all())
+        corrects = np.where(self._defined_at[wanted] == t, amends, (wanted != had) | marks.touched)
+        self._spread.add(t)
+        if not corrects.any():
+            return
+        # Within a mask, clicks are the only marks that count, or they would be hemmed in.
+        settled = (marks.labels != UNMARKED) | ~choices[:, 1:].all(axis=1)
+        sources = np.flatnonzero(marks.touched if marks.touched.any() else settled)
+        distance, _, source = dijkstra(
+            _lengths(self._graph),
+            True,
+            nodes.start + sources,
+            True,
+            limit=5 * _REACH,
+            min_only=True,
+        )
+        nearer = np.flatnonzero(np.isfinite(distance) & (distance <= self._to_mark))
+        self._to_mark[nearer] = distance[nearer]
+        self._pulled[nearer] = np.where(corrects, wanted, UNMARKED)[source[nearer] - nodes.start]
+
+    def _odds(self, nodes: slice) -> np.ndarray:
+        """Return `log_odds`, with the pull of the corrections."""
+        pulled = self._pulled[nodes, None] == np.arange(len(self._defined_at))
+        return self.log_odds[nodes] + pulled * _PULL * np.exp(-self._to_mark[nodes, None] / _REACH)
+
+    def _solve(self, t: int, nodes: slice, marks: Marks | None) -> np.ndarray:
+        odds, edges = self._odds(nodes), frame_edges(self._graph, t)
+        costs = -odds * relative_area(self._graph)[nodes, None]
+        if marks:
+            # What a click is guessed to claim gives way to the objects that were there already.
+            choices, had, pulled = (
+                marks.choices,
+                self.log_odds[nodes].argmax(axis=1),
+                self._pulled[nodes],
+            )
+            guessed = marks.allowed.all(axis=1) & ~marks.touched & (marks.labels > 0)
+            # Close to a correcting click, everything else gives way.
+            close = marks.touched.any() & (self._to_mark[nodes] < _REACH) & (pulled != UNMARKED)
+            for rows, label in (
+                (guessed & (had > 0) & (self._defined_at[had] < t), had),
+                (close, pulled),
+            ):
+                choices[rows] = label[rows, None] == np.arange(odds.shape[1])
+            costs = np.where(choices, costs, np.inf)
+        labels = minimize_potts(costs, edges.pairs, SMOOTHNESS * edges.smoothness).labels
+        # No object is too small: one that smoothing alone wipes out keeps its best nodes.
+        cheapest = costs.argmin(axis=1)
+        return np.where(np.isin(cheapest, labels), labels, cheapest)
+
+    def _vouched_for(self, t: int, nodes: slice, marks: Marks | None) -> np.ndarray:
+        """Say which labels of a frame are worth learning: all, unless it has only corrections."""
+        if not marks:
+            return np.zeros(nodes.stop - nodes.start, bool)
+        if t in self._defined_at[1:] or not marks.allowed.all():
+            return ~marks.doubtful | (self.labels[nodes] > 0)
+        return marks.touched | (self._to_mark[nodes] < _REACH / 2)
+
+
+def _lengths(graph: VideoGraph) -> sparse.csr_array:
+    """Return the matrix along which corrections spread. Squaring makes weak borders cheap."""
+
+    def compute() -> sparse.csr_array:
+        step = np.where(graph.base.mask("temporal"), _STEP["temporal"], _STEP["spatial"])
+        return adjacency(graph.n_nodes, graph.edges, separation(graph) ** 2 + step)
+
+    return graph.cached("correction lengths", compute)

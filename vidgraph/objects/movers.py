@@ -6,7 +6,6 @@ answers all over the shot, and so learns what this video's objects look like (au
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -14,215 +13,250 @@ from scipy.sparse.linalg import spsolve_triangular
 from scipy.special import expit
 
 from vidgraph.algorithms.edges import adjacency
-from vidgraph.algorithms.grouping import mean_rows
+from vidgraph.algorithms.grouping import group_pairs, mean_rows
 from vidgraph.algorithms.neighbours import nearest_by_class
 from vidgraph.algorithms.perceptron import load_perceptron
-from vidgraph.cues.background import N_SAMPLES, Background, estimate_background, lit_like
-from vidgraph.features.objectness import camera_models, carriers
-from vidgraph.objects.scene import Scene, geodesic, saturate, speed
+from vidgraph.algorithms.potts import minimize_potts
+from vidgraph.cues.semantics import semantic_maps
+from vidgraph.features.objectness import carriers
+from vidgraph.features.standard import in_working_pixels, working_flow
+from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.pooling import per_node
+from vidgraph.objects.evidence import (
+    LEVELS,
+    MEASURED,
+    evidence,
+    geodesic,
+    nodes_of,
+    on_border,
+    places,
+    relative_area,
+    saturate,
+    shots,
+    smoothness,
+    speed,
+    subtraction,
+)
 from vidgraph.support.parallel import spread
+from vidgraph.video.pixels import resize
 
 Columns = dict[str, np.ndarray]
-Backgrounds = list[Background | None]  # One for each frame.
 
-_MOST_DRIFT = 4.0  # working pixels
-_N_EXAMPLES, _K = 150, 4  # Examples of each class that a node's look is compared with; nearest.
+SMOOTHNESS = 0.15
+_N_EXAMPLES, _K = 150, 4  # Examples of each class that a node is compared with; the nearest.
 _KNOWN = 3.0  # The log odds of what the flow carries from an object of the window before.
+_CLOSE_UP, _FRAMINGS = 128 * 160, (2.8, 3.4, 4.0)  # Pixels; half widths, in standard deviations.
 _NEARBY = 8  # Frames that share one set of examples.
 
 
-@dataclass(frozen=True, eq=False)
-class Movers:
-    """Each node's `log_odds`, and each frame's empty scene where the camera is fixed."""
+def object_evidence(graph: VideoGraph) -> Columns:
+    """Return all that `find_objects` and `propagate` read from the nodes, by name.
 
-    log_odds: np.ndarray
-    backgrounds: Backgrounds
+    A node attribute of one of these names is used in place of the computed values. So set
+    ``background_change`` to bring your own background model, or ``mover_odds`` your own detector.
 
+    Parameters
+    ----------
+    graph : VideoGraph
+        A built graph. It is left unchanged.
 
-def score_movers(
-    scene: Scene, background: Background | None = None, known: np.ndarray | None = None
-) -> Movers:
-    """Run both steps. An earlier window may pass its `background`, and the nodes `known` to it."""
-    backgrounds = backgrounds_of(scene, background)
-    cues = cue_features(scene, backgrounds)
-    first = load_perceptron(__package__, "mover_cues.npz").log_odds(cues)
-    if known is not None and known.any() and backgrounds[0] is None:
-        shared = scene.graph.frame <= scene.graph.frame[known].max()
-        from_known, from_any = along_flow(scene, np.column_stack([known, shared]), 1).T
-        first = np.where(from_known > 0.8 * from_any, np.maximum(first, _KNOWN), first)
-    context = context_features(scene, backgrounds, first)
-    second = load_perceptron(__package__, "mover_context.npz").log_odds(cues | context)
-    return Movers(second, backgrounds)
+    Returns
+    -------
+    evidence : dict of str to (n_nodes, ...) ndarray
+        docs/objects.md lists the names.
 
-
-def backgrounds_of(scene: Scene, earlier: Background | None = None) -> Backgrounds:
-    """Return each frame's empty scene, or None in a shot whose camera moves."""
-    pixels, shifts = scene.graph.pixels, camera_models(scene.graph)[:, 0]
-
-    def of_shot(shot: range) -> Backgrounds:
-        chosen = np.unique(np.linspace(shot[0], shot[-1], N_SAMPLES).round().astype(int))
-        found = estimate_background([pixels.rgb(t) for t in chosen], None if shot[0] else earlier)
-        if found is not None and np.ptp(shifts[shot].cumsum(axis=0), axis=0).max() > _MOST_DRIFT:
-            # Over a plain backdrop the flow is the objects' own, and says nothing of the camera.
-            found = found if found.is_plain else None
-        return [found] * len(shot)
-
-    return [background for shot in spread(of_shot, scene.shots) for background in shot]
+    Examples
+    --------
+    >>> import vidgraph as vg
+    >>> graph = vg.build_graph(vg.sample_clip(4))
+    >>> odds = object_evidence(graph)["mover_odds"]
+    >>> bool(odds[graph.node_at(0, 109, 67)] > 0 > odds[graph.node_at(0, 5, 5)])  # cup, and sky
+    True
+    """
+    return {name: evidence(graph, name) for name in MEASURED} | {"mover_odds": mover_odds(graph)}
 
 
-def cue_features(scene: Scene, backgrounds: Backgrounds) -> Columns:
+def mover_odds(graph: VideoGraph, known: np.ndarray | None = None) -> np.ndarray:
+    """Run both steps. An earlier window may pass the nodes `known` to it as movers."""
+
+    def compute() -> np.ndarray:
+        cues = cue_features(graph)
+        first = load_perceptron(__package__, "mover_cues.npz").log_odds(cues)
+        if known is not None and known.any():
+            shared = graph.frame <= graph.frame[known].max()
+            from_known, from_any = along_flow(graph, np.column_stack([known, shared]), 1).T
+            first = np.where(from_known > 0.8 * from_any, np.maximum(first, _KNOWN), first)
+        context = context_features(graph, first)
+        return load_perceptron(__package__, "mover_context.npz").log_odds(cues | context)
+
+    if "mover_odds" in graph.node_attributes:
+        return graph.node_values("mover_odds")
+    # Adding an attribute clears no cache, so the key says which were there.
+    return graph.cached(
+        ("mover odds", *(name in graph.node_attributes for name in MEASURED)), compute
+    )
+
+
+def foreground(graph: VideoGraph) -> np.ndarray:
+    """Say whether each node lies on a mover, by one Potts problem over the whole graph."""
+    odds = mover_odds(graph)
+
+    def compute() -> np.ndarray:
+        costs = np.column_stack([np.zeros(graph.n_nodes), -odds * relative_area(graph)])
+        return minimize_potts(costs, graph.edges, SMOOTHNESS * smoothness(graph)).labels > 0
+
+    return graph.cached(("foreground", hash(odds.tobytes())), compute)
+
+
+def cue_features(graph: VideoGraph) -> Columns:
     """Return what the first step reads."""
-    graph, value = scene.graph, scene.graph.node_values
-    own = speed(scene.own_motion)
-    ranks = [
-        np.quantile(own[nodes] if own[nodes].size else 0, [0.5, 0.98]) for nodes in scene.frames
-    ]
+    flow, motion = working_flow(graph), in_working_pixels(graph, evidence(graph, "own_motion"))
+    own, objectness, camera = speed(motion), evidence(graph, "object"), flow - motion
+    by_frame = (own[nodes_of(graph, t)] for t in range(graph.n_frames))
+    ranks = [np.quantile(each if each.size else 0, [0.5, 0.98]) for each in by_frame]
     usual, fastest = np.array(ranks)[graph.frame].T
     relative = np.minimum(own / (fastest + 0.2), 1.5)
     # Flow that bends smoothly is parallax; an object is walled in by jumps.
     u, v = graph.edges_of("spatial").T
-    jumps = (speed(scene.flow[u] - scene.flow[v]) / (fastest[u] + 0.3)) ** 2
+    jumps = (speed(flow[u] - flow[v]) / (fastest[u] + 0.3)) ** 2
     walls = adjacency(graph.n_nodes, graph.edges_of("spatial"), jumps)
-    walled_in = np.sqrt(geodesic(walls, np.flatnonzero(scene.on_border)))
-    change, darker, recolored = _changes(scene, backgrounds).T
+    darker, recolored = evidence(graph, "shading").T
     local = {
-        "objectness": scene.objectness,
+        "objectness": objectness,
         "relative_speed": relative,
         "speed_over_noise": saturate(own, 3 * usual + 0.1),
-        "moving_object": np.sqrt(scene.objectness * relative),
-        "walled_in_by_motion": walled_in,
-        "change": change,
+        "moving_object": np.sqrt(objectness * relative),
+        "walled_in_by_motion": np.sqrt(geodesic(walls, np.flatnonzero(on_border(graph)))),
+        "change": evidence(graph, "background_change"),
     }
-    steady = along_flow(scene, scene.own_motion, 0.75)
+    # Parallax runs along the camera's flow, and an object that the camera follows runs against it.
+    (dx, dy), scale = motion.T, (speed(camera) + 0.3) * (own + 0.3)
+    directions = {
+        "followed_by_camera": saturate(speed(camera) + 0.3, speed(flow) + 0.3),
+        "motion_along_camera": (dx * camera[:, 0] + dy * camera[:, 1]) / scale,
+        "motion_across_camera": np.abs(dx * camera[:, 1] - dy * camera[:, 0]) / scale,
+    }
     overlap, visible = (graph.edge_values(name, "temporal") for name in ("overlap", "visible"))
-    offset = scene.place / graph.pixels.working_size[::-1] - 0.5
+    fixed = np.array([each is not None for each in subtraction(graph).backgrounds])
+    border_shares = _in_context(graph, {"border_share": on_border(graph)}, LEVELS)
     return {
         **local,
-        **_in_context(scene, local, ("coarse", "finest")),
-        **(bearings := _bearings(scene)),
-        **_in_context(scene, bearings, ("finest",)),
-        **{
-            f"border_share_of_{level}_segment": np.sqrt(_mean_by(scene, ids, scene.on_border))
-            for level, ids in scene.segments.items()
-        },
+        **_in_context(graph, local, ("finest", "part", "thing")),
+        **directions,
+        **_in_context(graph, directions, ("finest",)),
+        **_peaks(graph, {"change": local["change"], "speed": saturate(own, 0.5)}),
+        **{name: np.sqrt(share) for name, share in border_shares.items()},
         "speed": saturate(own, 1),
-        "steady_speed": saturate(speed(steady), 0.3 * fastest + 0.1),
+        "steady_speed": saturate(speed(along_flow(graph, motion, 0.75)), 0.3 * fastest + 0.1),
         "usual_speed_in_frame": saturate(usual, 0.5),
         "top_speed_in_frame": saturate(fastest, 2),
         "flow_agrees": mean_rows(graph.edges_of("temporal")[:, 0], visible, len(own), overlap),
-        "texture": saturate(value("lab_std")[:, 0], 4),
-        "size": np.sqrt(scene.area.clip(max=6)),
-        "border_distance": np.sqrt(scene.border_distance),
-        "off_centre": speed(offset),
-        "camera_is_fixed": np.array([each is not None for each in backgrounds])[graph.frame],
+        "texture": saturate(graph.node_values("lab_std")[:, 0], 4),
+        "size": np.sqrt(relative_area(graph).clip(max=6)),
+        "border_distance": np.sqrt(evidence(graph, "border_distance")),
+        "off_centre": speed(places(graph) / graph.pixels.working_size[::-1] - 0.5),
+        "camera_is_fixed": fixed[graph.frame],
+        "cast_shadow": evidence(graph, "cast_shadow"),
+        "change_without_shadow": (local["change"] - evidence(graph, "cast_shadow")).clip(0),
         "darker_than_background": darker,
         "other_color_than_background": recolored,
     }
 
 
-def _bearings(scene: Scene) -> Columns:
-    """Compare own motion with the camera's flow.
-
-    Parallax runs along that flow, and an object that the camera follows runs against it.
-    """
-    (dx, dy), camera = scene.own_motion.T, scene.flow - scene.own_motion
-    scale = (speed(camera) + 0.3) * (speed(scene.own_motion) + 0.3)
-    return {
-        "followed_by_camera": saturate(speed(camera) + 0.3, speed(scene.flow) + 0.3),
-        "motion_along_camera": (dx * camera[:, 0] + dy * camera[:, 1]) / scale,
-        "motion_across_camera": np.abs(dx * camera[:, 1] - dy * camera[:, 0]) / scale,
-    }
-
-
-def _changes(scene: Scene, backgrounds: Backgrounds) -> np.ndarray:
-    """Return (n_nodes, 3): how much differs from the background, and two signs of a shadow."""
-
-    def in_frame(t: int) -> np.ndarray:
-        if (background := backgrounds[t]) is None:
-            return np.zeros((len(scene.area[scene.frames[t]]), 3))
-        rgb = scene.graph.pixels.rgb(t)
-        now, empty = (
-            scene.pool(t, each) + 8 for each in (lit_like(rgb, background.image), background.image)
-        )
-        ratios = np.log(now / empty)  # A shadow scales the three channels alike.
-        shadow = np.tanh(-2 * ratios.mean(axis=1)), saturate(np.ptp(ratios, axis=1), 0.1)
-        return np.column_stack([scene.pool(t, background.change(rgb)), *shadow])
-
-    return np.vstack(spread(in_frame, range(len(backgrounds))))
-
-
-def context_features(scene: Scene, backgrounds: Backgrounds, log_odds: np.ndarray) -> Columns:
+def context_features(graph: VideoGraph, log_odds: np.ndarray) -> Columns:
     """Return what the second step reads besides, given the first step's `log_odds`."""
-    graph, chance = scene.graph, expit(log_odds)
-
-    def around_the_object(t: int) -> np.ndarray:
-        nodes = scene.frames[t]
-        best = chance[nodes].max(initial=1e-9)
-        centre, deviation = scene.spread_of(t, (chance[nodes] / best) ** 3)
-        distance = speed((scene.place[nodes] - centre) / deviation)
-        # Under a fixed camera the movers may be many, and the background says more.
-        close_up = chance[nodes] if backgrounds[t] else scene.close_up(t, chance[nodes])
-        return np.column_stack([close_up, saturate(distance, 2), chance[nodes] / best])
-
-    close_up, distance, rank = np.vstack(spread(around_the_object, range(graph.n_frames))).T
+    chance, frame, place = expit(log_odds), graph.frame, places(graph)
+    best = np.full(graph.n_frames, 1e-9)
+    np.maximum.at(best, frame, chance)
+    rank = chance / best[frame]
+    mass = rank**3 * relative_area(graph)
+    centre = mean_rows(frame, place, len(best), mass)
+    offsets = place - centre[frame]
+    deviation = np.sqrt(mean_rows(frame, offsets**2, len(best), mass) + 16) + 1
     spatial = graph.base.mask("spatial")
-    neighbours = adjacency(graph.n_nodes, graph.edges[spatial], scene.smoothness[spatial] + 0.01)
-    like_object, like_rest = _likeness(scene, chance).T
-    local = {
-        "chance": chance,
-        "close_up": close_up,
-        "likeness": saturate(like_rest, like_object + 1e-6),
-    }
+    neighbours = adjacency(graph.n_nodes, graph.edges[spatial], smoothness(graph)[spatial] + 0.01)
+    local, unlike = {"chance": chance, "close_up": _close_ups(graph, centre, deviation)}, {}
+    for name, usual_gap in (("appearance", 1.0), ("semantic", 0.3)):
+        from_objects, from_rest = _likeness(graph, evidence(graph, name), chance).T
+        local[f"{name}_likeness"] = saturate(from_rest, from_objects + 1e-6)
+        unlike[f"{name}_unlike_objects"] = saturate(from_objects, usual_gap)
+        unlike[f"{name}_unlike_the_rest"] = saturate(from_rest, usual_gap)
     return {
         **local,
-        **_in_context(scene, local, tuple(scene.segments)),
+        **unlike,
+        **_in_context(graph, local, LEVELS),
+        **_peaks(graph, {"chance": chance}),
         "log_odds": log_odds.clip(-8, 8),
         "chance_over_best_in_frame": rank,
         "chance_of_neighbours": neighbours @ chance / (neighbours.sum(axis=1) + 1e-9),
-        "chance_long_along_flow": along_flow(scene, chance[:, None], 0.97)[:, 0],
-        "distance_from_objects": distance,
-        "unlike_objects": saturate(like_object, 1),
-        "unlike_the_rest": saturate(like_rest, 1),
+        "chance_long_along_flow": along_flow(graph, chance[:, None], 0.97)[:, 0],
+        "distance_from_objects": saturate(speed(offsets / deviation[frame]), 2),
     }
 
 
-def _likeness(scene: Scene, chance: np.ndarray) -> np.ndarray:
-    """Return (n_nodes, 2) distances in looks to likely objects, and to the rest, in the shot."""
+def _close_ups(graph: VideoGraph, centre: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """Return ``object`` anew, from a look at just the surroundings of each frame's likely movers.
+
+    The framing changes from frame to frame, so that the network's errors average out in time.
+    """
+    pixels, whole_frame = graph.pixels, evidence(graph, "object")
+    backgrounds, last = subtraction(graph).backgrounds, np.array(pixels.working_size[::-1]) - 1
+
+    def look(t: int, ids: np.ndarray, n: int) -> np.ndarray:
+        if backgrounds[t] is not None:  # The movers may be many, and the empty scene says more.
+            return whole_frame[nodes_of(graph, t)]
+        reach = _FRAMINGS[t % len(_FRAMINGS)] * np.maximum(deviation[t], 0.6 * deviation[t].max())
+        (left, top), (right, bottom) = (
+            np.int32(centre[t] + s * reach).clip(0, last) for s in (-1, 1)
+        )
+        window = np.s_[top : bottom + 1, left : right + 1]
+        mirror = np.s_[:, :: (-1) ** t]
+        chance = semantic_maps(np.ascontiguousarray(pixels.rgb(t)[window][mirror]), _CLOSE_UP)[1]
+        painted = np.zeros(ids.shape, np.float32)
+        painted[window] = resize(np.ascontiguousarray(chance[mirror]), ids[window].shape)
+        return mean_rows(ids, painted, n)
+
+    return per_node(graph, look)
+
+
+def _likeness(graph: VideoGraph, values: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """Return (n_nodes, 2) distances in `values` to likely objects, and to the rest, in the shot."""
 
     def compare(job: tuple[range, range]) -> np.ndarray:
-        shot, frames = job
-        nodes, others = scene.nodes_of(frames), scene.nodes_of(shot)
+        others, nodes = (nodes_of(graph, frames) for frames in job)
         # Examples come from the whole shot, and most from near in time.
-        gaps = np.abs(scene.graph.frame[others] - np.mean(frames))
-        weight, p = np.sqrt(scene.area[others]) / (gaps + _NEARBY), chance[others]
+        gaps = np.abs(graph.frame[others] - np.mean(job[1]))
+        weight, p = np.sqrt(area[others]) / (gaps + _NEARBY), chance[others]
         examples = [
-            _systematic_sample(weight * w) for w in (p**3, (1 - p) ** 3 * (p + 0.02) ** 0.5)
+            systematic_sample(weight * w, _N_EXAMPLES)
+            for w in (p**3, (1 - p) ** 3 * (p + 0.02) ** 0.5)
         ]
         classes = np.repeat([0, 1], list(map(len, examples)))
-        known = scene.look[others][np.concatenate(examples)]
-        return nearest_by_class(scene.look[nodes], known, classes, 2, _K).mean(axis=2).clip(max=9)
+        known = values[others][np.concatenate(examples)]
+        return nearest_by_class(values[nodes], known, classes, 2, _K).mean(axis=2).clip(max=9)
 
+    area = relative_area(graph)
     jobs = [
-        (shot, shot[i : i + _NEARBY]) for shot in scene.shots for i in range(0, len(shot), _NEARBY)
+        (shot, shot[i : i + _NEARBY]) for shot in shots(graph) for i in range(0, len(shot), _NEARBY)
     ]
     return np.vstack(spread(compare, jobs))
 
 
-def _systematic_sample(weights: np.ndarray) -> np.ndarray:
+def systematic_sample(weights: np.ndarray, count: int) -> np.ndarray:
     """Choose indices in proportion to `weights`, at even steps and so with no random numbers."""
     if not len(weights):
         return np.empty(0, int)
     totals = weights.cumsum()
-    return totals.searchsorted((np.arange(_N_EXAMPLES) + 0.5) / _N_EXAMPLES * totals[-1])
+    return totals.searchsorted((np.arange(count) + 0.5) / count * totals[-1])
 
 
-def _in_context(scene: Scene, local: Mapping[str, np.ndarray], levels: tuple[str, ...]) -> Columns:
+def _in_context(graph: VideoGraph, local: Mapping[str, np.ndarray], levels: tuple) -> Columns:
     """Average each column along the flow, and over each node's segment at `levels`."""
     values = np.column_stack(list(local.values()))
-    means = {
-        f"of_{level}_segment": _mean_by(scene, scene.segments[level], values) for level in levels
-    }
-    means["along_flow"] = along_flow(scene, values, 0.8)
+    means = {"along_flow": along_flow(graph, values, 0.8)}
+    for level in levels:
+        ids = evidence(graph, "segments")[:, LEVELS.index(level)]
+        means[f"of_{level}"] = mean_rows(ids, values, ids.max() + 1, relative_area(graph))[ids]
     return {
         f"{name}_{where}": mean[:, i]
         for where, mean in means.items()
@@ -230,11 +264,26 @@ def _in_context(scene: Scene, local: Mapping[str, np.ndarray], levels: tuple[str
     }
 
 
-def _mean_by(scene: Scene, segments: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return mean_rows(segments, values, segments.max() + 1, scene.area)[segments]
+def _peaks(graph: VideoGraph, local: Mapping[str, np.ndarray]) -> Columns:
+    """Return each column's mean over a node's segment, in the frame where that is highest.
+
+    Something that walks up and stops has moved, though on average it hardly does.
+    """
+    values, area, columns = np.column_stack(list(local.values())), relative_area(graph), {}
+    for level in ("supervoxel", "thing"):
+        ids = evidence(graph, "segments")[:, LEVELS.index(level)]
+        n = int(ids.max()) + 1
+        pairs, cell = group_pairs(ids, n + graph.frame, n + graph.n_frames)
+        # A frame that shows only a sliver of the segment says little of it.
+        shown, segment = np.bincount(cell, area), pairs[:, 0]
+        trust = np.minimum(shown / mean_rows(segment, shown, n)[segment], 1)
+        peak = np.zeros((n, len(local)))
+        np.maximum.at(peak, segment, mean_rows(cell, values, len(pairs), area) * trust[:, None])
+        columns |= {f"peak_{name}_of_{level}": peak[ids, i] for i, name in enumerate(local)}
+    return columns
 
 
-def along_flow(scene: Scene, values: np.ndarray, decay: float) -> np.ndarray:
+def along_flow(graph: VideoGraph, values: np.ndarray, decay: float) -> np.ndarray:
     """Average (n_nodes, D) values over each node's past and future, by ``decay ** frames``.
 
     The sum over the past obeys ``s = v + decay * C s``, where C carries values a frame forward.
@@ -243,8 +292,8 @@ def along_flow(scene: Scene, values: np.ndarray, decay: float) -> np.ndarray:
     weighted = np.column_stack([values, np.ones(len(values))])
     identity = sparse.eye_array(len(values), format="csr")
     past, future = (
-        spsolve_triangular(identity - decay * carrier, weighted, lower, unit_diagonal=True)
-        for carrier, lower in zip(carriers(scene.graph), (True, False), strict=True)
+        spsolve_triangular(identity - decay * step, weighted, lower, unit_diagonal=True)
+        for step, lower in zip(carriers(graph), (True, False), strict=True)
     )
     sums = past + future
     return sums[:, :-1] / sums[:, -1:]

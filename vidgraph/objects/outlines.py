@@ -1,20 +1,17 @@
 """Outlines finer than superpixels: a small network decides the band along each object's edge."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
-from vidgraph.cues.background import Background
 from vidgraph.cues.network import run_network
 from vidgraph.graph.core import VideoGraph
-from vidgraph.graph.runs import decode, encode, relabel
+from vidgraph.graph.runs import cross, decode, encode, relabel
+from vidgraph.objects.evidence import subtraction
 from vidgraph.video.pixels import resize_labels
 
 CHANNELS = (
     *("red", "green", "blue", "contour", "mask", "chance"),
-    *("neighbouring_masks", "color_odds", "motion_odds", "change"),
+    *("neighbouring_masks", "color_odds", "motion_odds", "change", "shadow"),
 )
 BAND = 7  # Working pixels either side of the superpixels' outline.
 MARGIN = 12  # What the network sees beyond the objects.
@@ -36,50 +33,52 @@ class Outliner:
         0 is the background.
     chance : (n_nodes,) ndarray
         That a node lies on any object.
-    backgrounds : sequence of Background or None
-        Each frame's empty scene, where the camera is fixed.
     """
 
-    def __init__(
-        self,
-        graph: VideoGraph,
-        labels: np.ndarray,
-        chance: np.ndarray,
-        backgrounds: Sequence[Background | None],
-    ) -> None:
-        self._pixels, self._backgrounds = graph.pixels, backgrounds
+    def __init__(self, graph: VideoGraph, labels: np.ndarray, chance: np.ndarray) -> None:
+        self._pixels, self._changes = graph.pixels, subtraction(graph).of_pixels
         # The last entry of each table serves the pixels that are in no node.
         self._labels = np.append(labels, 0).astype(np.int32)
         self._inside = np.uint8(self._labels > 0)
         # On new footage the scores are less sure than in training, so the labels weigh in.
         self._chance = np.float32(np.append(chance, 0) + self._inside) / 2
 
-    def runs(self, t: int) -> np.ndarray:
-        """Return frame `t` at the video's size, as (id, length) rows."""
+    def draw(
+        self, t: int, refine: bool = True, watched: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return frame `t`'s labels at the working size, and as runs at the video's size.
+
+        Pixels outside an (H, W) mask `watched` are 0.
+        """
         pixels = self._pixels
-        whole_nodes = relabel(pixels.node_runs(t), self._labels)
-        if (window := self.window(t)) is None:
-            return whole_nodes
-        ids, features = self._labels.take(pixels.node_map[t]), self.features(t, window)
-        odds = np.where(ids > 0, np.float32(_SURE), np.float32(-_SURE))
-        np.copyto(
-            odds[window], _network_odds(features), where=band_of((ids[window] > 0).view(np.uint8))
+        ids, runs = (
+            self._labels.take(pixels.node_map[t]),
+            relabel(pixels.node_runs(t), self._labels),
         )
-        odds[pixels.node_map[t] < 0] = -_SURE
-        painted = decode(whole_nodes, pixels.size)
-        inside = _at_full_size(odds, ids > 0, painted > 0)
-        # A pixel that is gained joins the nearest object.
-        present = np.unique(whole_nodes[:, 0])
-        if len(present[present > 0]) == 1:
-            refined = relabel(encode(inside.view(np.uint8)), np.array([0, present[-1]]))
-        else:
-            ids[window] = ids[window][
-                tuple(distance_transform_edt(ids[window] == 0, None, False, True))
-            ]
-            refined = encode(
-                np.where(painted > 0, painted, resize_labels(ids, pixels.size)) * inside
+        if refine and (window := self.window(t)):
+            mask = ids > 0
+            odds = np.where(mask, np.float32(_SURE), np.float32(-_SURE))
+            # The empty scene, where there is one, is worth trusting further from the outline.
+            band = band_of(
+                mask[window].view(np.uint8), BAND if self._changes[t] is None else MARGIN
             )
-        return refined
+            np.copyto(odds[window], _network_odds(self.features(t, window)), where=band)
+            odds[pixels.node_map[t] < 0] = -_SURE
+            inside = _at_full_size(odds, mask, decode(runs, pixels.size, bool))
+            # A pixel that is gained takes the nearest label.
+            _, nearest = cv2.distanceTransformWithLabels(
+                np.uint8(~mask[window]), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+            )
+            ids[window] = np.append(0, ids[window][mask[window]])[nearest]
+            label, kept, lengths = cross(runs, encode(inside.view(np.uint8)))
+            middle = np.divmod(lengths.cumsum() - (lengths + 1) // 2, pixels.size[1])
+            beneath = ids[tuple(np.int32((np.transpose(middle) + 0.5) / pixels.zoom).T)]
+            runs = _joined(np.where(label, label, beneath) * kept, lengths)
+            ids *= odds > 0
+        if watched is not None:
+            label, kept, lengths = cross(runs, encode(watched.view(np.uint8)))
+            ids, runs = ids * resize_labels(watched, ids.shape), _joined(label * kept, lengths)
+        return ids, runs
 
     def window(self, t: int) -> Window | None:
         """Return the part of working frame `t` that holds the bands, if there are any."""
@@ -94,9 +93,8 @@ class Outliner:
 
     def features(self, t: int, window: Window) -> np.ndarray:
         """Return the network's (len(CHANNELS), h, w) float32 input, each from about -1 to 1."""
-        pixels, background = self._pixels, self._backgrounds[t]
-        nodes, frame = pixels.node_map[t][window], pixels.rgb(t)
-        rgb, mask = frame[window], self._inside.take(nodes)
+        pixels, change, nodes = self._pixels, self._changes[t], self._pixels.node_map[t][window]
+        rgb, mask = pixels.rgb(t)[window], self._inside.take(nodes)
         planes = np.empty((len(CHANNELS), *mask.shape), np.float32)
         named = dict(zip(CHANNELS, planes, strict=True))
         planes[:3] = cv2.dnn.blobFromImage(rgb, 1 / 64, mean=cv2.mean(rgb))[0]
@@ -106,7 +104,8 @@ class Outliner:
         named["neighbouring_masks"][:] = 2 * self._neighbouring_masks(t, window, mask) - 1
         named["color_odds"][:] = _color_odds(rgb, mask)
         named["motion_odds"][:] = _motion_odds(pixels.motion(t)[window], mask)
-        named["change"][:] = 0 if background is None else 2 * background.change(frame)[window] - 1
+        for i, name in enumerate(("change", "shadow")):
+            named[name][:] = 0 if change is None else change[window][..., i] / np.float32(128) - 1
         return planes
 
     def _neighbouring_masks(self, t: int, window: Window, own: np.ndarray) -> np.ndarray:
@@ -122,6 +121,11 @@ class Outliner:
                 )
                 masks.append(self._inside.take(found))
         return np.array(masks or [own], np.float32).mean(axis=0)
+
+
+def _joined(labels: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Return runs, in which neighbours of one label are one."""
+    return relabel(np.column_stack([np.arange(len(labels)), lengths]), labels)
 
 
 def band_of(mask: np.ndarray, reach: int = BAND) -> np.ndarray:
@@ -149,7 +153,9 @@ def _motion_odds(flow: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def _network_odds(features: np.ndarray) -> np.ndarray:
     _, height, width = features.shape
     padded = np.pad(features, ((0, 0), (0, -height % _STRIDE), (0, -width % _STRIDE)), "edge")
-    return run_network("outlines.onnx", padded[None])[0][0, 0, :height, :width].clip(-_SURE, _SURE)
+    return run_network("outlines.onnx", padded[None, :10])[0][0, 0, :height, :width].clip(
+        -_SURE, _SURE
+    )
 
 
 def _at_full_size(odds: np.ndarray, small_mask: np.ndarray, large_mask: np.ndarray) -> np.ndarray:

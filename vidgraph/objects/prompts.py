@@ -41,6 +41,11 @@ class Prompt:
         return self.kind in ("mask", "scribbles")
 
     @property
+    def is_whole(self) -> bool:
+        """Whether it says where its objects end, which a click or a stroke does not."""
+        return self.kind in ("mask", "box")
+
+    @property
     def ids(self) -> np.ndarray:
         """The objects that it marks."""
         ids = np.unique(self.values[:, 0] if self.is_image else self.values[-1])

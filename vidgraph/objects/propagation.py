@@ -1,75 +1,44 @@
 """Object masks for a whole video, from marks on a few frames."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from vidgraph.algorithms.perceptron import load_perceptron
-from vidgraph.builder import build_graph
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
-from vidgraph.graph.runs import decode, encode, relabel
-from vidgraph.objects.evidence import Memory
-from vidgraph.objects.finding import label_movers
-from vidgraph.objects.following import Follower, Score
-from vidgraph.objects.marks import mark_frames
-from vidgraph.objects.masks import Masks, open_source, plan_windows
-from vidgraph.objects.movers import Movers, score_movers
+from vidgraph.graph.runs import cross, decode, encode, relabel
+from vidgraph.linking.tracks import Tracks
+from vidgraph.objects.following import Follower, Score, shipped_score
+from vidgraph.objects.marks import mark_frame
+from vidgraph.objects.matching import Memory
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.prompts import Prompt, object_ids, read_prompts, without_void
-from vidgraph.objects.scene import scene_of
-from vidgraph.results.leaves import Excerpt, JoinedLeaves
-from vidgraph.streaming.windows import read_windows
+from vidgraph.objects.sources import (
+    GRAPH_OPTIONS,
+    excerpt_arrays,
+    joined_leaves,
+    open_source,
+    plan_windows,
+    whole_graph,
+)
+from vidgraph.streaming.checkpoints import Arrays
+from vidgraph.streaming.windows import Visit, collect_windows
 from vidgraph.support.checks import check_flag
 from vidgraph.support.errors import InputError
-from vidgraph.support.parallel import progress, spread
+from vidgraph.support.files import PathLike
+from vidgraph.support.parallel import spread
 from vidgraph.video.clip import Video, VideoLike
 
-# A part that is lost stays lost, and the graph serves every correction, so it is a fine one.
-GRAPH_OPTIONS = {"n_superpixels": 800, "flow": "dis", "quality": 1.4}
-
-
-class ObjectMasks(Masks):
-    """The result of `propagate`. Its ids are the prompts' own, and 0 is the background."""
-
-    _job: "_Job | None" = None  # For a video read in windows. It is neither saved nor pickled.
-
-    def correct(self, masks: Mapping[int, Any] | None = None, **prompts: Any) -> "ObjectMasks":
-        """Propagate again with further prompts, given as to `propagate`.
-
-        This reuses the graph. A video that was read in windows is read again.
-
-        Parameters
-        ----------
-        masks : mapping from frame to (H, W) array of int or path, optional
-        **prompts
-            ``scribbles``, ``points``, ``boxes`` and ``background_id``.
-
-        Examples
-        --------
-        >>> import vidgraph as vg
-        >>> cup = vg.propagate(vg.sample_clip(3), points=[(0, 109, 67, 1)])
-        >>> cup.correct(points=[(0, 58, 150, 2)]).ids.tolist()
-        [1, 2]
-        """
-        if self._job is None and not self.graph.has_pixels:
-            raise InputError("this result holds no frames, so call propagate with all the prompts")
-        job = self._job or _Job(self.graph, [range(self.shape[0])], self.details["refine"], {})
-        result = job.run([*self.details["prompts"], *read_prompts(self.shape, masks, **prompts)])
-        result.inputs = [*self.inputs, *_files(masks, prompts.get("scribbles"))]
-        return result
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_job": None}
+_FEW_PIXELS = 30
+_RANKS = {"mask": 0, "box": 0, "scribbles": 1, "point": 2}  # Which prompt defines an object.
 
 
 def propagate(
-    source: VideoGraph | VideoLike,
+    source: VideoGraph | VideoLike | Tracks,
     masks: Mapping[int, Any] | None = None,
     *,
     scribbles: Mapping[int, Any] | None = None,
@@ -78,8 +47,9 @@ def propagate(
     background_id: int | None = None,
     refine: bool = True,
     window: int | None = None,
+    checkpoint: PathLike | None = None,
     **graph_options: Any,
-) -> ObjectMasks:
+) -> Tracks:
     """Follow marked objects through a video.
 
     An object stays in the shots where it is marked, and in those that return to the same view.
@@ -87,13 +57,14 @@ def propagate(
     Parameters
     ----------
     source : VideoGraph, Video, path or ndarray
+        Or an earlier result, whose prompts and settings are then kept: see `Tracks.correct`.
     masks : mapping from frame to (H, W) array of int, or to a file's path
         Object ids, with 0 elsewhere. An id that a mask lacks is left alone, but a mask of zeros
         clears its frame. 255 is void in a mask whose other ids are all under 32.
     scribbles : mapping from frame to (H, W) array of int, or to a file's path
         Strokes of object ids, with 0 for unmarked pixels.
     points : iterable of (frame, y, x, id)
-        Clicks; id 0 marks the background. If nothing does, the frame's border stands in.
+        Clicks; id 0 marks the background.
     boxes : iterable of (frame, top, left, bottom, right, id)
         Each object lies in ``frame[top:bottom, left:right]``, and reaches near each side.
     background_id : int, optional
@@ -102,13 +73,17 @@ def propagate(
         Redraw the outlines pixel by pixel. Otherwise masks are whole superpixels.
     window : int, optional
         The frames to hold at once. By default 120, in a video of more than 240.
+    checkpoint : path, optional
+        As for `find_objects`.
     **graph_options
-        Arguments of `build_graph`; by default 800 superpixels, ``flow="dis"`` and ``quality=1.4``.
+        Arguments of `build_graph`; by default 600 superpixels, ``contours="learned"`` and
+        ``flow="dis-forward"``.
 
     Returns
     -------
-    ObjectMasks
-        ``volume()`` holds the prompts' own ids, and ``correct`` takes further prompts.
+    Tracks
+        ``volume()`` holds the prompts' own ids, and ``correct`` takes further prompts. On one
+        graph, ``details["confidence"]`` runs from 0, where a node's label is a toss-up, to 1.
 
     Examples
     --------
@@ -119,12 +94,27 @@ def propagate(
     True
     """
     check_flag("refine", refine)
-    opened = open_source(source, graph_options)
-    prompts = read_prompts(opened.shape[:3], masks, scribbles, points, boxes, background_id)
-    spans = plan_windows(opened, window, 0, graph_options)
-    job = _Job(opened, spans, refine, GRAPH_OPTIONS | graph_options)
-    result = job.run(prompts)
-    result.inputs = _files(masks, scribbles)
+    earlier, inputs = [], []
+    if isinstance(source, Tracks):
+        if "prompts" not in source.details:
+            raise InputError("only a result of propagate can be corrected, and not once edited")
+        if source.job is None and not source.graph.has_pixels:
+            raise InputError("this result holds no frames, so call propagate with all the prompts")
+        job = source.job or _Job(
+            source.graph, [range(source.shape[0])], source.details["refine"], {}
+        )
+        earlier, inputs = source.details["prompts"], source.inputs
+    else:
+        opened = open_source(source, graph_options)
+        spans = plan_windows(opened, window, 0, graph_options)
+        job = _Job(opened, spans, refine, GRAPH_OPTIONS | graph_options)
+    shape = job.source.shape[:3]
+    given = [*earlier, *read_prompts(shape, masks, scribbles, points, boxes, background_id)]
+    if len(object_ids(prompts := without_void(given))) == 1:
+        raise InputError("the prompts mark no object: every id is 0")
+    result = job.run(prompts, checkpoint)
+    result.details |= {"prompts": given, "refine": job.refine}
+    result.method, result.inputs = "propagate", [*inputs, *_files(masks, scribbles)]
     return result
 
 
@@ -134,26 +124,39 @@ def _files(*images: Mapping[int, Any] | None) -> list[Path]:
     return [Path(source).absolute() for source in given if isinstance(source, str | os.PathLike)]
 
 
-def movers_of(graph: VideoGraph) -> Movers:
-    """Return the evidence of `find_objects`, which no prompt changes."""
-    return graph.cached("movers", lambda: score_movers(scene_of(graph)))
-
-
-def _shipped_score(frame: int, columns: dict[str, np.ndarray]) -> np.ndarray:
-    return load_perceptron(__package__, "object_score.npz").log_odds(columns)
-
-
 def follower_for(
-    graph: VideoGraph, span: range, prompts: list[Prompt], score: Score = _shipped_score
+    graph: VideoGraph, span: range, prompts: list[Prompt], score: Score = shipped_score
 ) -> Follower:
     """Prepare the sweeps over the graph of frames `span`, given the whole video's prompts."""
-    scene, movers, ids = scene_of(graph), movers_of(graph), object_ids(prompts)
-    home = _home_frames(prompts) - span.start
-    elsewhere = (home < 0) | (home >= len(span))
-    own = [replace(p, frame=p.frame - span.start) for p in prompts if p.frame in span]
-    marks, defined_at = mark_frames(scene, own, ids, elsewhere, lambda: label_movers(scene, movers))
-    defined_at = np.where(elsewhere, home, defined_at)
-    return Follower(scene, expit(movers.log_odds), marks, defined_at, score)
+    ids, home, marks = object_ids(prompts), _home_frames(prompts), {}
+    for frame in sorted({prompt.frame for prompt in prompts if prompt.frame in span}):
+        own = [prompt for prompt in prompts if prompt.frame == frame]
+        marks[frame - span.start] = mark_frame(graph, frame - span.start, own, ids, home == frame)
+    for label in np.flatnonzero(np.isin(home, span)):
+        holding = [t for t, each in marks.items() if label in each.labels]
+        # The user may erase an object, but no other prompt may leave it without a node.
+        last = [prompt for prompt in prompts if prompt.frame == home[label]][-1]
+        if not holding and len(last.ids):
+            raise InputError(
+                f"object {ids[label]} has no superpixel of its own in frame {home[label]}: it lies "
+                "under another prompt, or on pixels that the graph leaves out; move it, or use "
+                "more superpixels"
+            )
+        if holding and home[label] - span.start not in holding:
+            home[label] = holding[0] + span.start
+    return Follower(graph, marks, home - span.start, score)
+
+
+def _home_frames(prompts: list[Prompt]) -> np.ndarray:
+    """Return the frame that defines each label: its first with a mask or box, strokes, or a click.
+
+    Masks and boxes count in the order of frames, and the others as given. The background has -1.
+    """
+    ids = object_ids(prompts)
+    home = np.full(len(ids), -1)
+    for prompt in sorted(prompts, key=lambda p: (_RANKS[p.kind], p.is_whole * p.frame))[::-1]:
+        home[ids.searchsorted(prompt.ids)] = prompt.frame
+    return home
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,40 +168,30 @@ class _Job:
     refine: bool
     graph_options: dict[str, Any]
 
-    def run(self, given: list[Prompt]) -> ObjectMasks:
-        source, prompts = self.source, without_void(given)
-        if len(object_ids(prompts)) == 1:
-            raise InputError("the prompts mark no object: every id is 0")
-        if isinstance(source, Video) and len(self.spans) > 1:
-            leaves = JoinedLeaves(footage_of(source), self._excerpts(source, prompts))
-            result = ObjectMasks(leaves, leaves.ids, background=0)
-            result._job = self
-        else:
-            result = self._window(self._graph(source), self.spans[0], prompts, None, None)[0]
-        result.details, result.method = {"prompts": given, "refine": self.refine}, "propagate"
+    def run(self, prompts: list[Prompt], checkpoint: PathLike | None) -> Tracks:
+        if isinstance(self.source, VideoGraph) or len(self.spans) == 1:
+            graph = whole_graph(self.source, self.graph_options)
+            return self._window(graph, self.spans[0], prompts, None, None)[0]
+
+        # Go back from the last window that brings a new object, and then forward over them all.
+        back = [span for span in self.spans[:0:-1] if span.start <= _home_frames(prompts).max()]
+
+        def work(visit: Visit) -> Arrays:
+            graph, span = visit.build_graph(self.graph_options), visit.span
+            after = [visit.done[i] for i, other in enumerate(back) if other.start == span.stop]
+            later = _remembered(after[0]) if after else None
+            if visit.index < len(back):
+                return _as_arrays(follower_for(graph, span, prompts).backward(later))
+            earlier = _remembered(visit.before) if span.start else None
+            result, memory = self._window(graph, span, prompts, earlier, later)
+            return _as_arrays(memory) | excerpt_arrays(result.excerpt())
+
+        spans, settings = [*back, *self.spans], [prompts, self.refine]
+        done = collect_windows(self.source, spans, work, checkpoint, settings, self.graph_options)
+        leaves = joined_leaves(footage_of(self.source), done[len(back) :])
+        result = Tracks(leaves, leaves.ids, background=0)
+        result.job = self
         return result
-
-    def _graph(self, source: VideoGraph | Video) -> VideoGraph:
-        return build_graph(source, **self.graph_options) if isinstance(source, Video) else source
-
-    def _excerpts(self, video: Video, prompts: list[Prompt]) -> Iterator[Excerpt]:
-        """Go back from the last window that brings a new object, then forward over them all."""
-        later: dict[int, Memory] = {}  # By the frame at which a window stops.
-        last_home = _home_frames(prompts).max()
-        for span in self.spans[:0:-1]:
-            if span.start <= last_home:
-                follower = follower_for(self._graph(video[span.start : span.stop]), span, prompts)
-                later[span.start] = follower.backward(later.get(span.stop))
-                del follower
-        earlier = None
-        for span, part in zip(self.spans, read_windows(video, self.spans), strict=True):
-            graph = self._graph(part)
-            with progress(False):
-                result, earlier = self._window(
-                    graph, span, prompts, earlier, later.pop(span.stop, None)
-                )
-            yield result.excerpt()
-            del graph, result  # Or two windows would be held while the next is built.
 
     def _window(
         self,
@@ -207,27 +200,35 @@ class _Job:
         prompts: list[Prompt],
         earlier: Memory | None,
         later: Memory | None,
-    ) -> tuple[ObjectMasks, Memory]:
+    ) -> tuple[Tracks, Memory]:
         follower, ids = follower_for(graph, span, prompts), object_ids(prompts)
         memory = follower.forward(earlier)
         follower.backward(later)
-        follower.spread_corrections()
-        outliner = Outliner(graph, follower.labels, follower.chance, movers_of(graph).backgrounds)
+        outliner = Outliner(graph, follower.labels, follower.chance)
 
         def outline(t: int) -> np.ndarray:
-            return _as_marked(relabel(outliner.runs(t), ids), graph.shape[1:], prompts, span[t])
+            runs = _none_erased(outliner.draw(t)[1], outliner.draw(t, refine=False)[1])
+            return _as_marked(relabel(runs, ids), graph.shape[1:], prompts, span[t])
 
         runs = spread(outline, range(len(span)), "outlines") if self.refine else None
-        return ObjectMasks(graph, ids[follower.labels], background=0, runs=runs), memory
+        details = {"confidence": follower.confidence}
+        return Tracks(graph, ids[follower.labels], background=0, details=details, runs=runs), memory
 
 
-def _home_frames(prompts: list[Prompt]) -> np.ndarray:
-    """Return each label's frame with its first mask or box or, failing those, its first mark."""
-    ids = object_ids(prompts)
-    home = np.zeros(len(ids), int)
-    for prompt in sorted(prompts, key=lambda p: (p.kind in ("mask", "box"), -p.frame)):
-        home[ids.searchsorted(prompt.ids)] = prompt.frame
-    return home
+def _as_arrays(memory: Memory) -> dict[str, np.ndarray]:
+    return {f"carry_{name}": np.asarray(values) for name, values in vars(memory).items()}
+
+
+def _remembered(arrays: Arrays) -> Memory:
+    return Memory(*(arrays[f"carry_{each.name}"] for each in fields(Memory)))  # type: ignore[arg-type]
+
+
+def _none_erased(refined: np.ndarray, whole_nodes: np.ndarray) -> np.ndarray:
+    """Give its nodes back to each object of which the outline network left next to nothing."""
+    new, old, lengths = cross(refined, whole_nodes)
+    before, after = (np.bincount(labels, lengths, old.max() + 1) for labels in (old, new))
+    erased = after[: len(before)] < np.minimum(before / 4, _FEW_PIXELS)
+    return np.column_stack([np.where(erased[old] & (old > 0), old, new), lengths])
 
 
 def _as_marked(
@@ -241,7 +242,7 @@ def _as_marked(
     for i, prompt in enumerate(own):
         if prompt.is_image:
             # A correction by click or stroke changes a region, which the mask must not restore.
-            if prompt.kind == "mask" and any(p.kind in ("point", "scribbles") for p in own[i:]):
+            if prompt.kind == "mask" and any(not p.is_whole for p in own[i:]):
                 continue
             image = decode(prompt.values, size)
             cleared = np.isin(painted, prompt.ids) | (prompt.kind != "mask" or not len(prompt.ids))

@@ -8,10 +8,8 @@ from pkgutil import resolve_name
 
 KINDS = {
     "Segmentation": "results.segmentation:Segmentation",
-    "Masks": "objects.masks:Masks",
-    "FoundObjects": "objects.finding:FoundObjects",
-    "ObjectMasks": "objects.propagation:ObjectMasks",
-    "Tracks": "objects.tracking.tracks:Tracks",
+    # Version 0.2.0 had three more kinds of result. Of names for one class, the last is written.
+    **dict.fromkeys(("Masks", "FoundObjects", "ObjectMasks", "Tracks"), "linking.tracks:Tracks"),
     "Prompt": "objects.prompts:Prompt",
     "Calibration": "video.calibration:Calibration",
     "Embedding": "algorithms.spectral:Embedding",

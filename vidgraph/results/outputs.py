@@ -14,6 +14,7 @@ from vidgraph.graph.pixels import Pixels
 from vidgraph.graph.storage import holds_result, is_graph_file
 from vidgraph.results import writers
 from vidgraph.results.labelling import Labelling
+from vidgraph.results.mot import write_mot
 from vidgraph.results.positions import checked_source
 from vidgraph.results.youtube_vis import write_json
 from vidgraph.support.errors import InputError, VidgraphError
@@ -38,6 +39,7 @@ WRITERS: dict[str, Callable[[Path, writers.Output], None]] = {
     ".mp4": writers.write_movie,
     ".csv": writers.write_table,
     ".json": write_json,
+    ".txt": write_mot,
     "": writers.write_masks,
 }
 
@@ -146,8 +148,9 @@ def write_result(result: Labelling, path: PathLike, video: VideoLike | None = No
     result : Segmentation
     path : path
         ``.npz``, ``.h5`` or ``.tif`` for labels, no extension for a folder of PNG masks, ``.mp4``
-        for an overlay, ``.csv`` for the segment table, or ``.json`` for YouTube-VIS annotations.
-        A ``.h5`` file also keeps levels that nest, for `load_result`.
+        for an overlay, ``.csv`` for the segment table, ``.json`` for YouTube-VIS annotations,
+        or ``.txt`` for MOTChallenge's boxes. A ``.h5`` file also keeps levels that nest, for
+        `load_result`.
     video : Video, path or ndarray, optional
         The source, to lend an overlay its full-size frames. A result that holds no frames looks
         for its source by name, and is drawn on grey if that is gone.

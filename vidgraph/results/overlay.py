@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import repeat
 
+import cv2
 import numpy as np
 
-from vidgraph.algorithms.grouping import best_rows, find, singletons
+from vidgraph.algorithms.grouping import best_rows, find, singletons, sum_rows
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pixels import Pixels
-from vidgraph.graph.runs import encode
+from vidgraph.graph.runs import encode, moments
 from vidgraph.results.labelling import Labelling
 from vidgraph.support.errors import InputError
 from vidgraph.support.jit import kernel
@@ -164,6 +165,24 @@ def result_pictures(
         if picture.shape != (*result.shape[1:], 3):
             raise InputError(f"a frame has shape {picture.shape}, but the result {result.shape}")
         tints = color_of[runs[:, 0]] if len(color_of) else runs[:, 0]
-        return _overlay(picture, runs, palette()[color_index(tints)])
+        drawn = _overlay(picture, runs, palette()[color_index(tints)])
+        return _with_ids(drawn, runs) if getattr(result, "shows_ids", False) else drawn
 
     return stream(draw, zip(rgb, result.runs(frames), strict=True))
+
+
+def _with_ids(picture: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """Write each id in the middle of its segment, unless that is too small to be seen beside it."""
+    ids, row = np.unique(runs[:, 0], return_inverse=True)
+    sums = sum_rows(row, moments(runs[:, 1], picture.shape[1]), len(ids))
+    scale = max(0.3, picture.shape[0] / 900)
+    for i, (area, y, x) in zip(ids.tolist(), sums.tolist(), strict=True):
+        (width, height), _ = cv2.getTextSize(str(i), cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+        if i and area > width * height / 2:
+            corner = round(x / area - width / 2), round(y / area + height / 2)
+            for shift, color in ((1, (0, 0, 0)), (0, (255, 255, 255))):
+                at = corner[0] + shift, corner[1] + shift
+                cv2.putText(
+                    picture, str(i), at, cv2.FONT_HERSHEY_SIMPLEX, scale, color, 1, cv2.LINE_AA
+                )
+    return picture

@@ -20,7 +20,9 @@ from vidgraph.support.errors import InputError
 AVERAGED = ("y", "x", "lab", "channels", "flow")
 # What vidgraph itself puts on the nodes of any graph, and on those of a region graph.
 _OURS = {*MEASURED_ON_NODES, "frame", "source_frame", "time", "original_id", "supervoxel"}
-_OURS |= {"channels", "parent_node", "pixel_covariance", "frame_contact"}
+_OURS |= {"channels", "parent_node", "pixel_covariance", "frame_contact", "lab_thirds", "shot"}
+_OURS |= {"instance", "appearance", "border_distance", "segments", "background_change", "shading"}
+_OURS |= {"cast_shadow"}
 _OF_REGIONS = {"segment", "volume", "first_frame", "last_frame"}
 _OF_REGIONS |= {"first_source_frame", "last_source_frame"}
 _OWN = "own:"  # It marks the sums of the user's attributes, whose names could mean anything.

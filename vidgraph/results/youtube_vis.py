@@ -25,7 +25,7 @@ def write_json(path: Path, output: Output) -> None:
     entries = result.n_segments * n_frames
     limits.check_limit("segments times frames", entries, MOST_ENTRIES, "write .h5 or .npz")
     seen: dict[int, dict[int, tuple]] = defaultdict(dict)
-    masks = stream(lambda runs: _frame_masks(runs, (height, width)), result.runs())
+    masks = stream(lambda runs: frame_masks(runs, (height, width)), result.runs())
     for t, frame in enumerate(track(masks, "writing", n_frames)):
         for segment, mask in frame.items():
             seen[segment][t] = mask
@@ -33,7 +33,7 @@ def write_json(path: Path, output: Output) -> None:
     shared = {"height": height, "width": width, "length": n_frames}
     head = {
         "info": output.record,
-        "videos": [{"id": 1, **shared, "file_names": _file_names(output)}],
+        "videos": [{"id": 1, **shared, "file_names": file_names(output)}],
         "categories": [{"id": 1, "name": "segment", "supercategory": "segment"}],
     }
     with open(path, "w", encoding="utf-8") as file:
@@ -48,7 +48,7 @@ def write_json(path: Path, output: Output) -> None:
         file.write("\n]}\n")
 
 
-def _file_names(output: Output) -> list[str]:
+def file_names(output: Output) -> list[str]:
     """Return ``CLIP/FRAME.jpg`` for each frame: its file, or where a movie's would be put."""
     video, footage = output.video, output.result.leaves.footage
     origin = video.origin if video else json.loads(footage.origin)
@@ -58,7 +58,7 @@ def _file_names(output: Output) -> list[str]:
     return [str(folder / (stem + suffix)) for stem, suffix in zip(stems, suffixes, strict=False)]
 
 
-def _frame_masks(runs: np.ndarray, size: tuple[int, int]) -> dict[int, tuple[Any, ...]]:
+def frame_masks(runs: np.ndarray, size: tuple[int, int]) -> dict[int, tuple[Any, ...]]:
     """Return each segment's run lengths, [x, y, width, height] box, and area."""
     ids, lengths = encode(decode(runs, size).T).T  # COCO runs down the columns.
     ends = lengths.cumsum()

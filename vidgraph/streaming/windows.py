@@ -101,6 +101,8 @@ class Visit:
         Those frames.
     before : mapping of str to ndarray
         What the job returned for the window before; empty for the first.
+    done : mapping of int to mapping
+        Likewise for every earlier window, by index.
     n_shared : int
         How many of its first frames that window held too.
     """
@@ -109,14 +111,15 @@ class Visit:
     span: range
     video: Video
     before: Arrays
+    done: Checkpoints | dict[int, Arrays]
     n_shared: int
     _next_start: int | None
     _next_light: np.ndarray | None = None
 
     def build_graph(self, options: Mapping[str, Any]) -> VideoGraph:
         """Build the window's graph, in the light in which the window before ended."""
-        light = self.before.get("light")
-        graph = build_graph(self.video, **options, light=light)
+        light = self.video.light = self.before.get("light")
+        graph = build_graph(self.video, **options)
         if self._next_start is not None:
             rgb = list(map(graph.pixels.rgb, range(len(self.span))))
             lights, _ = corrections(rgb, graph.pixels.linked, light)
@@ -138,7 +141,7 @@ def visit_windows(
     for i, frames in enumerate(read_windows(video, spans[first:]), first):
         n_shared = spans[i - 1].stop - spans[i].start if leads_to(i) else 0
         next_start = spans[i + 1].start if leads_to(i + 1) else None
-        visit = Visit(i, spans[i], frames, done[i - 1] if i else {}, n_shared, next_start)
+        visit = Visit(i, spans[i], frames, done[i - 1] if i else {}, done, n_shared, next_start)
         with progress(False):  # The one bar counts the frames of all windows.
             arrays = dict(work(visit))
         if visit._next_light is not None:

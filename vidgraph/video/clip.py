@@ -54,6 +54,9 @@ class Video:
     (12.5, [0.08, 0.16, 0.24], None)
     """
 
+    # For a window of a long video: the (2, 3) gain and offset that the one before gave its start.
+    light: np.ndarray | None = None
+
     def __init__(self, source: Source, frames: slice, size: tuple[int, ...]) -> None:
         self.source, self._frames, self.size = source, frames, size
         self.name, self.dtype = source.name, source.dtype

@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from vidgraph.objects.tracking.tracks import Tracks
+from vidgraph.linking.tracks import Tracks
 from vidgraph.results.overlay import color_index, palette
 from vidgraph.support.errors import InputError
 from vidgraph.viz.figures import axes_or_new

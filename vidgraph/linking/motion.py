@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vidgraph.objects.tracking.instances import Instances
-from vidgraph.objects.tracking.student import FREEDOM, Student, planar_log_density
+from vidgraph.linking.instances import Instances
+from vidgraph.linking.student import FREEDOM, Student, planar_log_density
 
 _VELOCITY_LINKS = 3  # A velocity is the mean over this many links, so that outlines may jitter.
 _SPAN_POWER = 0.6  # Errors grow with time: as 0.5 in a random walk, and as 1 on a steady course.
@@ -75,7 +75,7 @@ class Motion:
         way_in, way_out = self.before[earlier], self.after[later]
         # Where one is NaN, fmin and fmax both give the other.
         velocity = np.nan_to_num(np.fmin(way_in, way_out) + np.fmax(way_in, way_out)) / 2
-        return np.stack([self._found.carried[later, span - 1], velocity * span[:, None]], axis=-1)
+        return np.stack([self._found.travel(later, span), velocity * span[:, None]], axis=-1)
 
 
 def _velocities(found: Instances, arrows: np.ndarray) -> np.ndarray:

@@ -9,9 +9,9 @@ are the same for every video; docs/tracks.md says how they were chosen.
 import numpy as np
 
 from vidgraph.algorithms.edges import components
-from vidgraph.objects.tracking.instances import Instances
-from vidgraph.objects.tracking.motion import Motion
-from vidgraph.objects.tracking.student import Student, planar_log_density
+from vidgraph.linking.instances import Instances
+from vidgraph.linking.motion import Motion
+from vidgraph.linking.student import Student, planar_log_density
 
 # For each of `TRAITS`: the least change along a track, a guess at the usual one, and a guess at
 # the difference between two instances.

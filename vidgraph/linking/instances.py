@@ -21,7 +21,7 @@ class Instances:
     ----------
     nodes : dict of (n, ...) ndarray
         The graph's node attributes.
-    carried : (n, reach, 2) ndarray
+    carried : (n, n_steps, 2) ndarray
         How far (y, x) the flow has carried each instance since 1, 2, ... frames before.
     overlaps : (n, n) csr_array
         The pixels of a later instance (column) that the flow traces back to an earlier one (row).
@@ -29,6 +29,8 @@ class Instances:
         Pairs that touch within a frame, and the length of their border.
     size : (int, int)
         The frames' height and width.
+    reach : int
+        The most frames that a link may span.
     """
 
     nodes: dict[str, np.ndarray]
@@ -36,14 +38,10 @@ class Instances:
     overlaps: csr_array
     touching: np.ndarray
     size: tuple[int, ...]
+    reach: int
 
     def __len__(self) -> int:
         return len(self.frame)
-
-    @property
-    def reach(self) -> int:
-        """The most frames that a link may span."""
-        return self.carried.shape[1]
 
     @property
     def frame(self) -> np.ndarray:
@@ -87,6 +85,10 @@ class Instances:
     def span(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
         """Return the frames from each `earlier` instance to its `later` one."""
         return self.frame[later] - self.frame[earlier]
+
+    def travel(self, nodes: np.ndarray, span: ArrayLike) -> np.ndarray:
+        """Return how far the flow has carried `nodes` in `span` frames, or as long as is known."""
+        return self.carried[nodes, np.minimum(span, self.carried.shape[1]) - 1]
 
     def overlap(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
         """Return the pixels that each pair shares under the flow."""

@@ -1,66 +1,76 @@
-"""Choose the links and divisions of many frames at once.
+"""The graph of instances: every link and division that is worth weighing, with its gain.
 
-An instance has one way in and one way out. A link uses the way out of one instance and the way
-in of a later one; a division uses one way out and two ways in. The best choice is the set of
-events of the largest total gain that uses none twice. The gains are fitted to the links, so the
-two steps alternate, starting from nearest neighbours.
+Gains are fitted to the links, and links are chosen by their gains. So the two steps alternate,
+starting from nearest neighbours, and the last gains go on the graph.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import expit
 
 from vidgraph.algorithms.grouping import best_rows, group_pairs
-from vidgraph.algorithms.packing import best_packing
-from vidgraph.objects.tracking.instances import Instances
-from vidgraph.objects.tracking.model import DivisionModel, LinkModel
+from vidgraph.graph.core import VideoGraph
+from vidgraph.graph.pooling import find_pairs
+from vidgraph.linking.assignment import choose_events
+from vidgraph.linking.instances import Instances
+from vidgraph.linking.model import DivisionModel, LinkModel
 from vidgraph.support.parallel import row_blocks, spread, track
 
 N_ROUNDS = 3
 N_NEAREST = 4  # Candidates about each predicted place. A count needs no radius.
+LEAST_GAIN = -20.0  # The model's own gains stop here, so that a user's can go lower.
 _DOUBTFUL = 0.2  # The ends of this share of links, the weakest, also look for gaps and sisters.
 _DIVISION_SPAN = 3  # The most frames from a mother to the first sight of a daughter.
 _PASSING_COST = 5.0  # In the units of a gain; see `_passing_cost`.
-_STRETCH, _LOOK_AHEAD = 100, 20  # In frames.
-_HOPELESS = 8.0  # Likewise; see `_choose`.
 
 
-@dataclass(frozen=True, eq=False)
-class Linking:
-    """The chosen (n, 2) `links` and (m, 3) `divisions`, and the `candidates` with their `gain`.
-
-    Rows run forward in time, so a mother comes before her daughters.
-    """
-
-    links: np.ndarray
-    divisions: np.ndarray
-    candidates: np.ndarray
-    gain: np.ndarray
-
-
-def link_instances(found: Instances, divide: bool) -> Linking:
-    """Link the instances, and find divisions too if `divide`."""
+def candidate_graph(found: Instances, divide: bool) -> VideoGraph:
+    """Return the graph that `instance_graph` describes, less its footage."""
     links, divisions = _nearest_neighbours(found), np.empty((0, 3), int)
-    for round_ in track(range(N_ROUNDS), "linking"):
-        model = LinkModel(found, links, divisions, rough=round_ == 0)
+    triples, triple_gain = divisions, np.empty(0)
+    for round_ in track(range(1, N_ROUNDS + 1), "linking"):
+        model = LinkModel(found, links, divisions, rough=round_ == 1)
         loose_out, loose_in = _loose_ends(model, links)
         pairs = _candidates(model, links, loose_out, loose_in)
-        pair_gain = _in_blocks(model.gain, pairs)
-        passing = _passing_cost(found, pairs[pair_gain > 0], loose_out, loose_in)
-        pair_gain -= passing(*pairs.T)
-        # A link is written as a division whose two daughters are one instance.
-        events, gain = pairs[:, [0, 1, 1]], pair_gain
+        gain = _in_blocks(model.gain, pairs)
+        passing = _passing_cost(found, pairs[gain > 0], loose_out, loose_in)
+        gain -= passing(*pairs.T)
         if divide:
             mother, a, b = (triples := _families(found, pairs, links, loose_in)).T
-            own = _in_blocks(DivisionModel(model, links, divisions).gain, triples)
-            events = np.vstack([events, triples])
-            gain = np.append(gain, own - passing(mother, a) - passing(mother, b))
-        chosen = _choose(events, gain, found.frame)
-        single = chosen[:, 1] == chosen[:, 2]
-        links, divisions = chosen[single, :2], chosen[~single]
-    return Linking(links, divisions, pairs, pair_gain)
+            triple_gain = _in_blocks(DivisionModel(model, links, divisions).gain, triples)
+            triple_gain -= passing(mother, a) + passing(mother, b)
+        if round_ < N_ROUNDS:
+            links, divisions = choose_events(found.frame, pairs, gain, triples, triple_gain)
+
+    # Two sisters keep their likeliest mother, and her edges to them stay whatever their gain.
+    best = best_rows(group_pairs(*triples[:, 1:].T, len(found))[1], triple_gain)
+    best = best[triple_gain[best] > LEAST_GAIN / 4]
+    to_daughters = np.vstack([triples[best, :2], triples[best, ::2]])
+    kept = (gain > LEAST_GAIN / 4) | (find_pairs(to_daughters, pairs, len(found)) >= 0)
+    kept |= not divide  # Hidden and merged instances need the unlikely edges too.
+    graph = _graph(found, pairs[kept], gain[kept].clip(LEAST_GAIN))
+    if divide:
+        sisters = graph.add_edge_set("sisters", triples[best, 1:])
+        sisters.set("mother", triples[best, 0], "other")
+        sisters.set("division_gain", triple_gain[best], "signed")
+    return graph
+
+
+def _graph(found: Instances, pairs: np.ndarray, gain: np.ndarray) -> VideoGraph:
+    graph = VideoGraph(found.frame, np.vstack([found.touching[:, :2], pairs]))
+    for name, values in (found.nodes | {"instance": np.arange(len(found))}).items():
+        if name != "frame":
+            graph.set_node_values(name, values)
+    graph.set_edge_values("length", found.touching[:, 2], role="other", kind="spatial")
+    graph.set_edge_values("overlap", found.overlap(*pairs.T), role="affinity", kind="temporal")
+    graph.set_edge_values("gain", gain, role="signed", kind="temporal")
+    # Instances of one frame are never the same thing.
+    affinity = np.append(np.zeros(len(found.touching)), expit(gain))
+    graph.set_edge_values("affinity", affinity)
+    graph.set_edge_values("distance", 1 - affinity)
+    return graph
 
 
 def _in_blocks(gain: Callable[..., np.ndarray], events: np.ndarray) -> np.ndarray:
@@ -73,7 +83,7 @@ def _nearest_neighbours(found: Instances) -> np.ndarray:
     span = frame - frame[frame.searchsorted(frame) - 1]
     nodes = np.flatnonzero((span > 0) & (span <= found.reach))
     origin = found.place.copy()
-    origin[nodes] -= found.carried[nodes, span[nodes] - 1]
+    origin[nodes] -= found.travel(nodes, span[nodes])
     pairs = found.nearest(nodes, -span[nodes], origin[nodes] - found.place[nodes], 1)
     return pairs[
         best_rows(pairs[:, 0], -np.hypot(*(origin[pairs[:, 1]] - found.place[pairs[:, 0]]).T))
@@ -96,14 +106,16 @@ def _candidates(
     """Return the distinct pairs that overlap, or lie near a place that the motion predicts."""
     found, motion = model.found, model.motion
     ends, starts = np.flatnonzero(loose_out), np.flatnonzero(loose_in)
-    pairs = [np.column_stack(found.overlaps.nonzero())]
+    searches = []  # Each is (nodes, step in frames, shift).
     for span in range(1, found.reach + 1):
         later = np.arange(len(found)) if span == 1 else starts
-        pairs += [
-            found.nearest(later, -span, -found.carried[later, span - 1], N_NEAREST),
-            found.nearest(starts, -span, motion.coasting(motion.after[starts], -span), N_NEAREST),
-            found.nearest(ends, span, motion.coasting(motion.before[ends], span), N_NEAREST),
+        searches += [
+            (later, np.full(len(later), -span), -found.travel(later, span)),
+            (starts, np.full(len(starts), -span), motion.coasting(motion.after[starts], -span)),
+            (ends, np.full(len(ends), span), motion.coasting(motion.before[ends], span)),
         ]
+    near = found.nearest(*map(np.concatenate, zip(*searches, strict=True)), N_NEAREST)
+    pairs = [np.column_stack(found.overlaps.nonzero()), near]
 
     def open_to(u: np.ndarray, v: np.ndarray) -> np.ndarray:
         return (found.span(u, v) == 1) | (loose_out[u] & loose_in[v])
@@ -144,27 +156,3 @@ def _families(
     i, j = (of_mother @ of_mother.T).nonzero()
     together = (i < j) & (np.abs(found.span(child[i], child[j])) <= 1)
     return np.column_stack([mother[i], child[i], child[j]])[together]
-
-
-def _choose(events: np.ndarray, gain: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    """Return the best events that go together."""
-    n = len(frame)
-    slots, gain = events[gain > 0] + [0, n, n], gain[gain > 0]
-    single = slots[:, 1] == slots[:, 2]
-    # Price each way in or out at half the gain of its best link. An event that falls far short of
-    # the price of what it uses is left out, which parts the problem into many small ones.
-    price = np.zeros(2 * n)
-    np.maximum.at(price, slots[single, :2], gain[single, None] / 2)
-    shortfall = price[slots[:, :2]].sum(axis=1) + np.where(single, 0, price[slots[:, 2]]) - gain
-    hopeful = np.flatnonzero(shortfall < _HOPELESS)
-    hopeful = hopeful[slots[hopeful, 0].argsort(kind="stable")]
-    slots, gain, when = slots[hopeful], gain[hopeful], frame[slots[hopeful, 0]]
-    # In a crowd those still chain through time, so a long video is settled a stretch at a time.
-    used, taken = np.zeros(2 * n, bool), np.zeros(len(slots), bool)
-    for start in range(0, frame[-1] + 1, _STRETCH):
-        rows = np.arange(*when.searchsorted([start, start + _STRETCH + _LOOK_AHEAD]))
-        rows = rows[~used[slots[rows]].any(axis=1)]
-        rows = rows[best_packing(slots[rows], gain[rows])]
-        rows = rows[when[rows] < start + _STRETCH]
-        taken[rows] = used[slots[rows]] = True
-    return slots[taken] - [0, n, n]

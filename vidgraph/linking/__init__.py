@@ -1,0 +1,1 @@
+"""A graph of instances in, tracks and lineages out."""

@@ -1,1 +1,0 @@
-"""Link per-frame instance masks into tracks and lineages."""
