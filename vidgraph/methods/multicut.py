@@ -75,7 +75,7 @@ class Multicut(Constrained):
 
     score: ScoreLike = None
     signed: str | None = None
-    threshold: float = 0.45
+    threshold: float = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
