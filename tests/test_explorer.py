@@ -140,7 +140,7 @@ def test_two_taps_on_a_phone(results, graph, visit):
     for pixel in (CUP, SKY):
         first(page, ".view").tap(position=spot(page, pixel))
     assert list(table(page)) == ["A", "B"]
-    assert "B's, below, spans frames 0 to 7" in page.inner_text("#strip-text")
+    assert "B's segment, below, spans frames 0 to 7" in page.inner_text("#strip-text")
     assert f"{HOSTILE}: A and B are apart here. They join at" in page.inner_text("#answers")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.tap("#clear")

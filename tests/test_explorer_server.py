@@ -118,6 +118,12 @@ def test_no_file_is_lost(session, results, graph, tmp_path):
         assert session.path.read_text() == text
 
 
+def test_edits_keep_the_level_that_they_started_from(session, results):
+    session.add("segments", {"kind": "merge", "places": [[0, *CUP], [3, *SKY]]})
+    reopened = Session({"default": results["default"].cut(30)}, session.output)
+    assert (reopened.answer("segments").labels == session.answer("segments").labels).all()
+
+
 def test_a_file_of_work_chooses_no_output(clip_file, tmp_path, cli):
     result = vg.segment(vg.read_video(clip_file, stop=2), n_superpixels=40)
     options = {"stop": "2", "n_superpixels": "40", "box_table": str(tmp_path / "boxes.csv")}

@@ -66,7 +66,6 @@ def explore(
     """Write or serve a page on which to explore a clip's graph and segments."""
     from vidgraph.graph.storage import holds_result
     from vidgraph.pipeline import exploring
-    from vidgraph.results.outputs import reopen_video
     from vidgraph.segmenters.loading import load_result
     from vidgraph.viz.session import Session, check_outputs
 
@@ -89,9 +88,9 @@ def explore(
     given = as_text(reading | building)
     stored = holds_result(source) and not given
     start = load_result(source) if stored else options.open_input(source, reading, building)
-    session = Session(exploring.results_to_serve(start, methods, **building), target, given, inputs)
-    frames = reopen_video(video, session.footage) if video else None
-    server, address = make_explorer_server(session, title, frames, port or 0)
+    results = exploring.results_to_serve(start, methods, **building)
+    session = Session(results, target, given, inputs, video)
+    server, address = make_explorer_server(session, title, port or 0)
     session.warm_up()
     click.echo(
         f"{address}\nOpen that in a browser. Each step is saved in {session.path}. Ctrl-C stops."

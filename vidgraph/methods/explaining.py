@@ -29,9 +29,9 @@ CUES = {
     "the contour between them": "^boundary",
     "colour": "color_(step|change)|lightness|chroma",
     "texture": "embedding|texture|contour|color_spread",
-    "the kind of thing": "semantic",
+    "the kind of thing they show": "semantic",
     "motion": "flow|motion|moving|speed",
-    "looking like an object": "object",
+    "how object-like they look": "object",
     "overlap from frame to frame": "visible|share_of|overlap",
     "how they touch": "^in_|_share|coexistence|centre",
     "size and shape": "",
@@ -119,7 +119,8 @@ class Merges:
         effects = np.array(list(self.effects.values()))
         chief_cue = np.where(differ, effects, -effects).argmax(axis=0)
         if self.level == "things":
-            endings = [_THINGS_ENDINGS[each] for each in differ.tolist()]
+            past_things = np.logical_or.accumulate(differ)
+            endings = [_THINGS_ENDINGS[k] for k in past_things.astype(int) + differ]
         else:
             # The factor that does most to make this merge dearer, or cheaper, than a typical one.
             excess = np.log([self.factors[name] / value for name, value in self.typical.items()])
@@ -130,7 +131,7 @@ class Merges:
                 for differs, k, is_late in zip(differ, chief, late.tolist(), strict=True)
             ]
         return [
-            f"They are probably {'different things' if differs else 'one thing'}, going mostly by "
+            f"The score takes them for {'different things' if differs else 'one thing'}, mostly by "
             f"{cues[cue]}, {ending}."
             for differs, cue, ending in zip(differ, chief_cue, endings, strict=True)
         ]
@@ -144,8 +145,9 @@ _ENDINGS = {
 }
 _SMALL_ENOUGH = "but a side was so small that merging was cheap all the same"
 _THINGS_ENDINGS = (
-    "so they merge among the things, where size no longer counts against them",
-    "so they stay apart among the things, and merge only when a lower count forces them",
+    "so they merge as soon as size stops counting, above the supervoxels",
+    "but one side was itself made only when a lower count forced it",
+    "so they merge only when a lower count forces them to",
 )
 
 
@@ -177,7 +179,7 @@ def explain_merge(
     >>> import vidgraph as vg
     >>> graph = vg.build_graph(vg.sample_clip(2), 50)
     >>> why = explain_merge(vg.segment(graph), graph.node_at(0, 109, 67), graph.node_at(0, 9, 9))
-    >>> why.sentence.startswith("They are probably different things")
+    >>> why.sentence.startswith("The score takes them for different things")
     True
     """
     for name, node in (("a", a), ("b", b)):

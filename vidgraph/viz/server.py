@@ -13,12 +13,10 @@ from werkzeug.exceptions import Forbidden, HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from vidgraph.graph.runs import encode
-from vidgraph.results.outputs import find_video
 from vidgraph.results.overlay import color_index
 from vidgraph.support.checks import check_count
 from vidgraph.support.errors import VidgraphError
 from vidgraph.support.parallel import stream
-from vidgraph.video.clip import Video
 from vidgraph.video.pixels import to_rgb
 from vidgraph.viz.commands import propagate_command
 from vidgraph.viz.explorer import footage_data, graph_data, jpeg, page_html
@@ -37,18 +35,12 @@ _BLOCK, _BLOCKS_KEPT = 16, 32  # A movie is slow to seek in, so its frames are r
 _NO_GRAPH = {name: [] for name in ("frameOf", "edges", "nodeValues", "edgeValues", "methods")}
 
 
-def make_explorer_server(
-    session: Session, title: str, video: Video | None = None, port: int = 0
-) -> tuple[BaseWSGIServer, str]:
-    """Return a server that is ready to ``serve_forever``, and its secret address.
-
-    `video` lends the page its frames. By default they are the source's, or else the graph's.
-    """
+def make_explorer_server(session: Session, title: str, port: int = 0) -> tuple[BaseWSGIServer, str]:
+    """Return a server that is ready to ``serve_forever``, and its secret address."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # It would print each address.
     app, token = flask.Flask(__name__, static_folder=None), secrets.token_urlsafe(24)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
-    routes = _routes(session, title, find_video(session.first) if video is None else video)
-    app.register_blueprint(routes, url_prefix=f"/{token}")
+    app.register_blueprint(_routes(session, title), url_prefix=f"/{token}")
     server = make_server(HOST, port, app, threaded=True)
     host = f"{HOST}:{server.server_port}"
 
@@ -73,8 +65,8 @@ def make_explorer_server(
     return server, f"http://{host}/{token}/"
 
 
-def _routes(session: Session, title: str, video: Video | None) -> flask.Blueprint:
-    routes, picture = flask.Blueprint("explorer", __name__), _pictures(session, video)
+def _routes(session: Session, title: str) -> flask.Blueprint:
+    routes, picture = flask.Blueprint("explorer", __name__), _pictures(session)
     data = _page_data(session)
 
     def checked(t: int) -> int:
@@ -161,9 +153,9 @@ def _page_data(session: Session) -> dict[str, Any]:
     )
 
 
-def _pictures(session: Session, video: Video | None) -> Callable[[int], bytes]:
+def _pictures(session: Session) -> Callable[[int], bytes]:
     """Return the function that gives a frame as JPEG; with no video and no graph, it is grey."""
-    if video is None:
+    if (video := session.video) is None:
         graph, grey = session.graph, np.full((8, 8, 3), 128, np.uint8)
         return lambda t: jpeg(grey if graph is None else graph.pixels.rgb(t))
     lock = threading.Lock()

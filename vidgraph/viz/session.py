@@ -17,7 +17,14 @@ from vidgraph.graph.footage import frame_index
 from vidgraph.graph.pixels import Pixels
 from vidgraph.graph.runs import encode
 from vidgraph.objects.propagation import propagate
-from vidgraph.results.outputs import check_result_paths, suffix_of, write_result
+from vidgraph.results.outputs import (
+    check_result_paths,
+    find_video,
+    reopen_video,
+    source_paths,
+    suffix_of,
+    write_result,
+)
 from vidgraph.results.segmentation import Segmentation
 from vidgraph.seeding.spreading import spread_labels
 from vidgraph.support.checks import check_choice
@@ -77,6 +84,8 @@ class Session:
         See `Work`.
     inputs : sequence of paths
         Files that no output may replace.
+    video : path, optional
+        The results' video, for the page and for overlays. By default it is looked for by name.
 
     Attributes
     ----------
@@ -92,13 +101,15 @@ class Session:
         output: PathLike,
         options: Mapping[str, str] | None = None,
         inputs: Sequence[PathLike | None] = (),
+        video: PathLike | None = None,
     ) -> None:
         self.results, self.output, self.path = dict(results), output, work_path(output)
         self.first = next(iter(self.results.values()))
         self.footage = self.first.leaves.footage
         self.graph = self.first.graph if isinstance(self.footage, Pixels) else None
         self.tools = list(TOOLS) if self.graph is not None else ["segments"]
-        self._inputs = [self.footage.path, *inputs]
+        self.video = reopen_video(video, self.footage) if video else find_video(self.first)
+        self._inputs = [*source_paths(self.footage), video, *inputs]
         check_outputs(output, *self._inputs)
         self._on_disk = self._read_file()
         found = Work(self.footage) if self._on_disk is None else read_work(self.path, self.footage)
@@ -125,7 +136,12 @@ class Session:
         whole clip takes longer, and is left to `answer`.
         """
         with self._changing:
-            history = self.history(tool).after(step := read_step(given, tool, self.footage))
+            history, step = self.history(tool), read_step(given, tool, self.footage)
+            if step.kind in ("merge", "split") and not history.active:
+                # Another run may open at another method or level, so say which this is.
+                name = next(iter(self.results))
+                history = history.after(Step("level", method=name, count=self.first.n_segments))
+            history = history.after(step)
             preview = None
             if tool != "objects":
                 with self._solving:
@@ -181,7 +197,7 @@ class Session:
             chosen_by_us = [] if suffix_of(self.output) else _names_in_folder(tool)
             with fixed_names(paths[0].parent, chosen_by_us):
                 for path in paths:
-                    write_result(answer, path)
+                    write_result(answer, path, self.video)
             # One file holds only the answer last written.
             self._written = (self._written if chosen_by_us else {}) | {tool: steps}
 
@@ -246,7 +262,8 @@ class Session:
         for step in newer:
             ids = [self._segment_at(result, *place) for place in step.places]
             if step.kind == "level":
-                check_choice("method", step.method, self.results)
+                if step.method not in self.results:
+                    raise InputError(f"the edits start from {step.method!r}, which is not served")
                 result = self.results[step.method]
                 result = result if step.count == result.n_segments else result.cut(step.count)
             elif step.kind == "split":

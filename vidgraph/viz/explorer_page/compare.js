@@ -30,6 +30,12 @@ function meeting({ method, level }) {
 
 const chosenEnds = () => [["A", state.a], ["B", state.b]].filter(([, node]) => node !== NONE);
 
+// The ends whose segments the strip follows. Two in one segment need one row.
+function followed() {
+  const { segments } = state.panels[0].level;
+  return segments[state.a] === segments[state.b] ? chosenEnds().slice(0, 1) : chosenEnds();
+}
+
 // The area of a node's segment in each frame.
 function areasOf(level, node) {
   return data.frameNumbers.map((_, frame) => {
@@ -41,14 +47,14 @@ function areasOf(level, node) {
 function drawAreas() {
   if (state.a === NONE) return "";
   const { method, level } = state.panels[0];
-  const spans = chosenEnds().map(([name, node], row) => {
+  const spans = followed().map(([name, node], row) => {
     const area = state.areas[row];
     const top = area.reduce((a, b) => Math.max(a, b), 1);
     drawBars(area.map((a) => a / top), cssColor(level.colorOf(level.segments[node])), row, state.areas.length);
     const span = frameSpan(area.findIndex(Boolean), area.findLastIndex(Boolean));
-    return `${name}'s${row ? ", below," : ""} spans ${span}, and has ${format(area[state.frame])} here and ${format(top)} at most.`;
+    return `${name}'s segment${row ? ", below," : ""} spans ${span}, and has ${format(area[state.frame])} here and ${format(top)} at most.`;
   });
-  return `Each segment's area in ${method.name}, in pixels. ${spans.join(" ")}`;
+  return `The area by frame, in pixels, in ${method.name}. ${spans.join(" ")}`;
 }
 
 // Return the function that gives the RGBA of a panel's pixel, or null to leave the frame bare.
@@ -157,7 +163,7 @@ TOOLS.compare = {
   letGo: () => setEnds(NONE, NONE),
   refresh() {
     for (const panel of shownPanels()) panel.meeting = state.b === NONE ? null : meeting(panel);
-    state.areas = chosenEnds().map(([, node]) => areasOf(state.panels[0].level, node));
+    state.areas = followed().map(([, node]) => areasOf(state.panels[0].level, node));
     element("why").replaceChildren(...shownPanels().filter(({ meeting }) => meeting?.before).flatMap(whyParts));
     element("paths").replaceChildren(...pathSentences().map(paragraph));
     showCues();

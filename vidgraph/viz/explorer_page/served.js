@@ -208,11 +208,12 @@ class MarkingTool extends ServedTool {
   drawStrip() {
     const { doubt } = this.answer;
     if (!doubt) return "";
-    const [top, marked] = [doubt.reduce((a, b) => Math.max(a, b), 1), new Set(this.marks.map(({ places }) => places[0][0]))];
-    drawBars(doubt.map((pixels) => pixels / top), MARKS.minimax);
+    const [low, high] = [Math.min, Math.max].map((extreme) => doubt.reduce((a, b) => extreme(a, b)));
+    const marked = new Set(this.marks.map(({ places }) => places[0][0]));
+    drawBars(doubt.map((pixels) => (pixels - low) / (high - low || 1)), MARKS.minimax);
     drawBars(data.frameNumbers.map((number) => Number(marked.has(number))), MARKS.geodesic, 4, 5);
     const least = this.doubtful.length ? ` Of the others, frame ${frameName(this.doubtful[0])} is the least sure.` : "";
-    return `A higher bar is a less sure frame. Blue frames have your marks.${least}`;
+    return `The higher a bar, the less sure its frame. Blue frames have your marks.${least}`;
   }
 
   sentences() {
@@ -269,7 +270,7 @@ class EditingTool extends ServedTool {
 
 TOOLS.objects = new MarkingTool("objects", "Mark objects", "Object", "Click an object, or draw a stroke on it. Then mark what is wrong, in any frame. The right button marks the background.");
 TOOLS.classes = new MarkingTool("classes", "Mark classes", "Class", "Draw a stroke on each class, such as sky, road and people. Every pixel gets one of them.");
-TOOLS.segments = new EditingTool("segments", "Merge and split segments");
+TOOLS.segments = new EditingTool("segments", "Merge or split");
 
 element("base").append(...data.bases.map(({ name }, i) => new Option(name, i)));
 element("base").onchange = element("base-count").onchange = () => {
