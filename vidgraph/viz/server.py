@@ -32,7 +32,7 @@ _HEADERS = {
     "X-Frame-Options": "DENY",
 }
 _BLOCK, _BLOCKS_KEPT = 16, 32  # A movie is slow to seek in, so its frames are read in blocks.
-_NO_GRAPH = {name: [] for name in ("frameOf", "edges", "nodeValues", "edgeValues", "methods")}
+_NO_GRAPH = dict.fromkeys(("frameOf", "edges", "nodeValues", "edgeValues", "methods"), ())
 
 
 def make_explorer_server(session: Session, title: str, port: int = 0) -> tuple[BaseWSGIServer, str]:

@@ -101,7 +101,7 @@ def read_step(given: Any, tool: str, footage: Footage) -> Step:
         check_count("the count", given.get("count"), 1, 2**31 - 1)
         if not isinstance(given.get("method"), str):
             raise InputError("a level names its method")
-    return Step(**given | {"places": tuple(map(tuple, places))})
+    return replace(Step(**given), places=tuple(map(tuple, places)))
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,11 @@ class ServedTool {
   }
   letGo() { this.held = null; }
   clear() { this.send("add", { kind: "clear" }); }
-  undo() { this.send("undo", {}); }
+  undo() {
+    const [number] = this.status.steps.at(-1)?.places?.at(-1) ?? [];
+    this.send("undo", {});
+    if (number !== undefined) goTo(data.frameNumbers.indexOf(number)); // So that the change is seen.
+  }
   redo() { this.send("redo", {}); }
   write() { this.send("write", {}); }
   get busy() { return Boolean(this.unsent.length || this.solving); }
