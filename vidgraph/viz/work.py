@@ -239,8 +239,12 @@ def object_prompts(steps: Sequence[Step], footage: Footage) -> dict[str, Any]:
             boxes.append((t, min(ys), min(xs), max(ys) + 1, max(xs) + 1, step.id))
         elif step.kind == "click" and on_top[t][ys[0], xs[0]] == (step.id or BACKGROUND_STROKE):
             points.append((t, ys[0], xs[0], step.id))
+    # It also lets strokes define an object before clicks do, so a first click joins its strokes.
+    stroked = {step.id for step in steps if step.kind == "stroke"}
+    firsts = [next(s for s in steps if s.id == id and s.kind != "box") for id in stroked - {0}]
+    drawn = [step for step in steps if step.kind == "stroke" or step in firsts]
     return {
-        "scribbles": stroke_images([step for step in steps if step.kind == "stroke"], footage),
+        "scribbles": stroke_images(drawn, footage),
         "background_id": BACKGROUND_STROKE,
         "points": points,
         "boxes": boxes,
