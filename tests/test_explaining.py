@@ -14,12 +14,17 @@ CUP, SKY = (54, 34), (8, 20)
 def test_explanations_account_for_the_merges(graph, settings):
     result = vg.segment(graph, **settings)
     tree, area = result.tree, graph.node_values("area")
-    small, large = explain_merges(result)
-    heights = np.append(small.cost / (small.cost + 30), 1 + large.chance)
+    small, things, forced = levels = explain_merges(result)
+    low, high = (merges.cost / (merges.cost + 30) for merges in (small, forced))
+    heights = np.concatenate([low, 1 + things.chance, 1.5 + high / 2])
     assert np.maximum.accumulate(heights) == pytest.approx(tree.heights, rel=1e-4)
-    for merges in (small, large):
+    for merges in levels:
         odds = logit(merges.usual_chance) + sum(merges.effects.values())
         assert expit(odds) == pytest.approx(merges.chance, abs=1e-4)
+
+    last = explain_merge(result, *tree.merges[-1])
+    a, b = (area[side].sum() for side in last.sides)
+    assert last.factors["size"] == pytest.approx((2 * a * b / (a + b)) ** 0.3, rel=1e-3)
 
     # The first merge joins two superpixels, so its factors can be worked out by hand.
     a, b = tree.merges[0]

@@ -184,9 +184,10 @@ def test_the_page_says_what_decided_a_merge(graph, visit):
     page = visit(result := vg.segment(graph))
     assert first(page, ".named [aria-pressed=true]").inner_text().startswith("things")
     nodes = graph.paint(np.arange(graph.n_nodes), 0)
-    u, v = result.tree.merges[(graph.frame[result.tree.merges] == 0).all(axis=1)][0]
+    pairs, supervoxel = graph.subgraph(0).edges, result.cut("supervoxels").labels
+    u, v = pairs[supervoxel[pairs[:, 0]] == supervoxel[pairs[:, 1]]][0]
     neighbours = [np.argwhere(nodes == node)[(nodes == node).sum() // 2] for node in (u, v)]
-    for level, pixels in {"things": (CUP, SKY), "supervoxels": neighbours}.items():
+    for level, pixels in {"forced": (CUP, SKY), "supervoxels": neighbours}.items():
         page.click("#clear")
         click(page, *pixels)
         why = explain_merge(result, *(int(table(page)[end]["node"]) for end in "AB"))

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
@@ -37,7 +38,7 @@ CUES = {
     "size and shape": "",
 }
 OWN_CUE = "your attributes"
-FACTORS = ("chance", "size", "extent")
+PARTS = ("supervoxels", "things", "forced")  # of the hierarchy, from the bottom
 _SUREST = 1e-6  # A chance of 0 or 1 would have infinite log odds.
 _SAMPLE = 4096  # pairs, from which an average pair is made
 
@@ -53,15 +54,15 @@ class MergeExplanation:
         The nodes that it joined: the side of the first node given, and that of the second.
     n_segments : int
         How many there are once it is made.
-    level : {"supervoxels", "things"}
-        The part of the hierarchy that made it, and so the score.
+    level : {"supervoxels", "things", "forced"}
+        The part of the hierarchy that made it. Forced merges lie above the things.
     chance : float
         The learned chance that the sides are different things.
     cost : float
         The product of the `factors`. The cheapest pairs merge first.
     factors, typical : dict of str to float
-        ``chance`` with its floor, ``size`` and ``extent``, in this merge and in the median one of
-        its level. Above the supervoxels the chance is the only factor.
+        In this merge, and in the median one of its level. Supervoxels have ``chance`` (with its
+        floor), ``size`` and ``extent``; things, the first alone; and forced merges, the first two.
     usual_chance : float
         The chance of an average pair of neighbours at that stage.
     effects : dict of str to float
@@ -118,18 +119,15 @@ class Merges:
         differ, cues = self.chance > hierarchy.THINGS_CHANCE, list(self.effects)
         effects = np.array(list(self.effects.values()))
         chief_cue = np.where(differ, effects, -effects).argmax(axis=0)
-        if self.level == "things":
-            past_things = np.logical_or.accumulate(differ)
-            endings = [_THINGS_ENDINGS[k] for k in past_things.astype(int) + differ]
-        else:
-            # The factor that does most to make this merge dearer, or cheaper, than a typical one.
-            excess = np.log([self.factors[name] / value for name, value in self.typical.items()])
-            late = (excess.sum(axis=0) > 0) & ~differ
-            chief = np.where(late, excess, -excess).argmax(axis=0)
-            endings = [
-                _SMALL_ENOUGH if differs else _ENDINGS[FACTORS[k]][is_late]
-                for differs, k, is_late in zip(differ, chief, late.tolist(), strict=True)
-            ]
+        # The factor that does most to make this merge dearer, or cheaper, than a typical one.
+        tiny, names = np.finfo(float).tiny, list(self.factors)
+        excess = np.log([(self.factors[k] + tiny) / (v + tiny) for k, v in self.typical.items()])
+        late = excess.sum(axis=0) > 0
+        chief = np.where(late, excess, -excess).argmax(axis=0)
+        endings = [
+            _ending(self.level, differs, names[k], is_late)
+            for differs, k, is_late in zip(differ, chief, late.tolist(), strict=True)
+        ]
         return [
             f"The score takes them for {'different things' if differs else 'one thing'}, mostly by "
             f"{cues[cue]}, {ending}."
@@ -143,12 +141,19 @@ _ENDINGS = {
     "size": ("and a small side made them merge early", "but their size made them wait"),
     "extent": ("and their compact union made them merge early", "but their sprawl made them wait"),
 }
-_SMALL_ENOUGH = "but a side was so small that merging was cheap all the same"
-_THINGS_ENDINGS = (
-    "so they merge as soon as size stops counting, above the supervoxels",
-    "but one side was itself made only when a lower count forced it",
-    "so they merge only when a lower count forces them to",
-)
+
+
+def _ending(level: str, differ: bool, factor: str, late: bool) -> str:
+    if level == "things":
+        return "so they merge once the supervoxels, which are kept small, are complete"
+    if level == "forced" and not differ:
+        return "but one side was itself made only when a lower count forced it"
+    if level == "forced":
+        waited = ", and their size made them wait" if late and factor == "size" else ""
+        return f"so only a lower count forces them together{waited}"
+    if differ:
+        return "but a side was so small that merging was cheap all the same"
+    return _ENDINGS[factor][late]
 
 
 def explain_merge(
@@ -197,9 +202,10 @@ def explain_merge(
     if row == len(tree.merges):
         raise InputError(f"no merge joins nodes {a} and {b}: no path links them")
     before, n_segments = tree.cut(tree.n_leaves - row), tree.n_leaves - row - 1
-    merges = levels[0]
-    if row >= len(merges.chance):
-        row, merges = row - len(merges.chance), levels[1]
+    for merges in levels:
+        if row < len(merges.chance):
+            break
+        row -= len(merges.chance)
     effects = {cue: float(values[row]) for cue, values in merges.effects.items()}
     return MergeExplanation(
         sentence=merges.sentences()[row],
@@ -229,33 +235,36 @@ def explain_merges(result: Segmentation, score: ScoreLike = None) -> list[Merges
             "these merges cannot be made again: the result has constraints, or came from another "
             "version or another score; pass a score of your own as score="
         )
-    top = hierarchy.LEVEL_HEIGHTS["supervoxels"]
-    parts = {
-        "supervoxels": [stage for stage in stages if stage.heights[0] <= top],
-        "things": [stage for stage in stages if stage.heights[0] > top],
-    }
-    return [_level(name, part, score_for(name, own)) for name, part in parts.items() if part]
+    tops = list(hierarchy.LEVEL_HEIGHTS.values())
+    part = np.searchsorted(tops, [stage.heights[0] for stage in stages])
+    # The last stages have too few pairs to average, so all are compared with the supervoxels'.
+    supervoxels = next((stage.before for stage, k in zip(stages, part, strict=True) if k), regions)
+    return [
+        _level(PARTS[k], list(compress(stages, part == k)), own, supervoxels)
+        for k in np.unique(part)
+    ]
 
 
-def _level(level: str, stages: list[Stage], score: MergeScore) -> Merges:
+def _level(level: str, stages: list[Stage], own: MergeScore | None, supervoxels: Regions) -> Merges:
+    score = score_for("supervoxels" if level == "supervoxels" else "things", own)
     merged = [_merged_pairs(stage) for stage in stages]
     tables = [PairTable(pairs) for pairs in merged]
     features = [table[:] for table in tables]
+    actual, heights = np.concatenate(features), np.concatenate([s.heights for s in stages])
     chance = np.concatenate([table.chances(score) for table in tables]).astype(float)
-    if level == "things":
-        # The last stages have too few pairs to average, so all are compared with the first.
-        usual = _average_pairs(stages[0].before, np.concatenate(features))
-        factors = {"chance": chance}
-    else:
-        averages = map(_average_pairs, (stage.before for stage in stages), features)
-        usual = np.concatenate(list(averages))
-        heights = np.concatenate([stage.heights for stage in stages])
+    factors = {"chance": chance}
+    if level == "supervoxels":
+        usual = np.concatenate(list(map(_average_pairs, (s.before for s in stages), features)))
         unsized = np.concatenate([hierarchy.supervoxel_cost(pairs, score) for pairs in merged])
         floored, cost = chance + hierarchy.COST_FLOOR, hierarchy.cost_at(heights)
-        factors = dict(zip(FACTORS, (floored, cost / unsized, unsized / floored), strict=True))
-    actual = np.concatenate(features)
+        factors = {"chance": floored, "size": cost / unsized, "extent": unsized / floored}
+    else:
+        usual = _average_pairs(supervoxels, actual)
+    if level == "forced":
+        cost = hierarchy.cost_at(2 * (heights - hierarchy.LEVEL_HEIGHTS["things"]))
+        factors["size"] = cost / chance
     effects, usual_odds = dict(_effects(score, usual, actual)), _log_odds(score(usual))
-    if stages[0].before.edges["shift"].any():
+    if supervoxels.edges["shift"].any():
         rest = _log_odds(chance) - _log_odds(score(actual))
         effects[OWN_CUE] = effects.get(OWN_CUE, 0) + rest
     return Merges(level, actual, chance, expit(usual_odds), factors, effects)

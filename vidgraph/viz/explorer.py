@@ -91,6 +91,7 @@ def _explained(result: Segmentation) -> list[dict[str, Any]]:
         numbers: dict[str, int] = {}
         sentence = [numbers.setdefault(text, len(numbers)) for text in merges.sentences()]
         return {
+            "floor": COST_FLOOR if merges.level == "supervoxels" else 0,
             "sentences": list(numbers),
             "sentence": _packed(np.array(sentence), "i4"),
             "cost": _packed(merges.cost, "f4"),
@@ -160,7 +161,6 @@ def footage_data(footage: Footage) -> dict[str, Any]:
         "frameNumbers": footage.frame_numbers.tolist(),
         "palette": palette().tolist(),
         "tint": TINT,
-        "costFloor": COST_FLOOR,
         "largestId": LARGEST_ID,
     }
 

@@ -3,16 +3,18 @@
 const SIDE_COLORS = [[255, 214, 10], [64, 156, 255]]; // Of A's side, and of B's.
 const EFFECTS_SHOWN = 4;
 const FACTOR_NOTES = {
-  chance: `That they are different things, plus ${data.costFloor}.`,
-  size: "Grows with the smaller side, so that small pieces merge first.",
-  extent: "Grows with how far their union sprawls.",
+  chance: "That they are different things",
+  size: "Grows with the smaller side, so that small pieces merge first",
+  extent: "Grows with how far their union sprawls",
 };
 const percent = (chance) => `${format(Math.round(1000 * chance) / 10)}%`;
 
 // The merges are explained level by level. Return a merge's level, and its row there.
 function explanationOf({ explained }, merge) {
-  const first = explained[0].cost.length;
-  return merge < first ? [explained[0], merge] : [explained[1], merge - first];
+  for (const merges of explained) {
+    if (merge < merges.cost.length) return [merges, merge];
+    merge -= merges.cost.length;
+  }
 }
 
 // A small picture of the two sides, in the frame where they touch most. Pressing it goes there.
@@ -46,7 +48,8 @@ function sidesButton(panel) {
 }
 
 function costTable(merges, row) {
-  const rows = merges.factors.flatMap(({ name, values }, k) => [[`${k ? "× " : ""}${name}`, format(values[row]), format(merges.typical[k])], FACTOR_NOTES[name]]);
+  const note = (name) => `${FACTOR_NOTES[name]}${name === "chance" && merges.floor ? `, plus ${merges.floor}` : ""}.`;
+  const rows = merges.factors.flatMap(({ name, values }, k) => [[`${k ? "× " : ""}${name}`, format(values[row]), format(merges.typical[k])], note(name)]);
   const total = ["= cost", format(merges.cost[row]), format(merges.typical.reduce((a, b) => a * b))];
   return fillTable(make("table", { className: "cost" }), "The cheapest pairs merge first.", ["this merge", "typical"], [...rows, total]);
 }
@@ -54,7 +57,7 @@ function costTable(merges, row) {
 function effectsTable(merges, row) {
   const effects = merges.effects.map(({ name, values }) => [name, values[row]]).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const rows = effects.slice(0, EFFECTS_SHOWN).filter(([, odds]) => odds).map(([name, odds]) => [name, odds > 0 ? "different" : "alike", `${odds > 0 ? "+" : ""}${odds.toFixed(1)}`]);
-  const alone = merges.factors.length === 1 ? " Above the supervoxels, it is the whole cost." : "";
+  const alone = merges.factors.length === 1 ? " From the supervoxels to the things, it is the whole cost." : "";
   const caption = `The learned chance that they differ is ${percent(merges.chance[row])}, against ${percent(merges.usual[row])} for average neighbours.${alone} These moved it most:`;
   return fillTable(make("table", { className: "effects" }), caption, ["says", "log odds"], rows);
 }
