@@ -36,7 +36,7 @@ def test_the_answers_are_those_of_the_library(session, graph, truth):
     preview = decode(session.add("objects", mark("click", 7, CUP)), truth.shape[1:])
     expected = vg.propagate(graph, points=[(0, *CUP, 7)]).volume()
     assert (session.answer("objects").volume() == expected).all()
-    assert preview[*CUP] == 7 and (preview == expected[0]).mean() > 0.9
+    assert preview[*CUP] == 7 and (preview == expected[0]).mean() > 0.98
     preview = decode(session.add("objects", mark("click", 7, SKY, frame=5)), truth.shape[1:])
     assert preview[*SKY] == 7 and (preview[expected[5] == 7] == 7).mean() > 0.9
 

@@ -16,6 +16,7 @@ import numpy as np
 from vidgraph.graph.footage import frame_index
 from vidgraph.graph.pixels import Pixels
 from vidgraph.graph.runs import encode
+from vidgraph.objects.movers import object_evidence
 from vidgraph.objects.propagation import propagate
 from vidgraph.results.outputs import (
     check_result_paths,
@@ -175,8 +176,6 @@ class Session:
         """Return the (T,) pixels that each frame is expected to have wrong, if the answer knows."""
         if tool == "segments" or (answer := self.answer(tool)) is None:
             return None
-        if "confidence" not in answer.details:
-            return None
         graph = answer.graph
         wrong = graph.node_values("area") * (1 - answer.details["confidence"])
         return np.bincount(graph.frame, wrong, graph.n_frames)
@@ -247,7 +246,10 @@ class Session:
         marks = [step for step in newer if step.frame == steps[-1].frame]
         if not (mask.any() or any(step.id for step in marks)):
             return encode(mask)
-        alone = self.first.graph.subgraph(t)
+        graph = self.first.graph
+        alone, nodes = graph.subgraph(t), graph.frame == t
+        for name, values in object_evidence(graph).items():  # One frame cannot show what moves.
+            alone.set_node_values(name, values[nodes])
         prompts = object_prompts(marks, alone.pixels)
         return next(propagate(alone, {0: mask} if mask.any() else None, **prompts).runs())
 
