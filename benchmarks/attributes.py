@@ -4,6 +4,7 @@ python benchmarks/attributes.py DATA_DIR [N_FRAMES]
 
 A constant must change no label, and a noisy copy of the true boundaries must raise the
 best-segment IoU. The same values, shuffled over the edges, are the control.
+The manual shows the first 30 frames; on whole clips, the gain of pgp at its own count is chance.
 """
 
 import sys
