@@ -41,7 +41,9 @@ def test_other_segments_keep_their_ids_and_pixels(graph, tmp_path, make):
     halves = result.split(b)
     after, new = halves.volume(), result.ids[-1] + 1
     assert np.array_equal(np.where(after == new, b, after), before)
-    assert (after == b).sum() > 0.9 * (after == new).sum() > 0
+    assert (after == b).any() and (after == new).any()
+    volumes = np.bincount(halves.labels, halves.leaves.volumes)  # Of nodes, not finer outlines.
+    assert volumes[b] >= volumes[new]
     halves.save(tmp_path / "edited.h5")
     assert np.array_equal(vg.load_result(tmp_path / "edited.h5").merge(b, new).volume(), before)
     assert np.array_equal(result.volume(), before)

@@ -197,9 +197,9 @@ class Segmentation(Labelling):
     def split(self, segment: int) -> Segmentation:
         """Return a result in which a segment is cut in two, at the last merge that made it.
 
-        Without a merge tree, its nodes are agglomerated anew. The larger part keeps the id, and
-        the other takes one more than the largest id. All other ids stay. The new result has one
-        level.
+        Without a merge tree, its nodes are agglomerated anew. The part whose nodes cover more
+        keeps the id, and the other takes one more than the largest id. All other ids stay. The new
+        result has one level.
 
         Examples
         --------
