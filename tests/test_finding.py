@@ -235,7 +235,6 @@ def test_a_shaking_camera_is_still_a_fixed_one():
     assert found.n_segments == 1 and worst_match(found.volume(), ids[:, 4:, 4:]) > 0.75
 
 
-@pytest.mark.xfail(reason="the shipped scores predate the shadow cue")
 def test_a_cast_shadow_is_left_out():
     frames, ids = discs([[(45, 20 + 6 * t)] for t in range(16)])
     shadow = (np.roll(ids, (9, 7), (1, 2)) > 0) & (ids == 0)
@@ -300,7 +299,6 @@ def test_an_interrupted_call_resumes(call, crowd, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.xfail(reason="not tuned yet")
 def test_three_people_who_walk_up_and_pause(request):
     folder = request.getfixturevalue("data")
     found = vg.find_objects(folder / "rooms" / "pause.gif")

@@ -101,7 +101,7 @@ def cast(rng, photographs, kind, extent, camera):
         if kind == "arriving":
             stand = [(i + 0.5) / count * 0.7 + 0.15, rng.uniform(0.55, 0.8)] * extent
             sway = rng.normal(0, rng.choice([0, 0.08]), (n_frames, 2)).cumsum(axis=0)
-            path = stand + sway + left[:, None] * rng.normal(0, 0.04, 2) * extent
+            path = stand + sway + left[:, None] * rng.normal(0, 0.06, 2) * extent
             add(path, real=1, scale=1 - rng.uniform(0.1, 0.3) * left)
         elif kind == "following" and not i:
             add(rng.uniform(0.35, 0.65, 2) * extent - rng.uniform(0.7, 1.2) * camera, real=0.9)

@@ -9,7 +9,7 @@ from moving_objects import Photographs, make_clip
 import vidgraph as vg
 from vidgraph.objects.sources import GRAPH_OPTIONS, whole_graph
 
-REAL_FRAMES, GENERATED_FRAMES, N_GENERATED = 48, 24, 98
+REAL_FRAMES, GENERATED_FRAMES, N_GENERATED = 64, 24, 98
 TURNS = (*["fixed"] * 5, *["drifting"] * 2, *["following"] * 3, *["arriving", "swarming"] * 2)
 
 

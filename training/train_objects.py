@@ -6,10 +6,11 @@ Each model learns from the answers of those before it, on graphs that the instal
 import cv2
 import numpy as np
 from object_clips import Clips
+from scipy.linalg import block_diag
 from scipy.special import expit
 from train_outlines import examples, train_outlines
 
-from vidgraph.algorithms.perceptron import fit_perceptron, read_perceptron
+from vidgraph.algorithms.perceptron import Perceptron, fit_perceptron, read_perceptron
 from vidgraph.algorithms.regions import table
 from vidgraph.cues.flow import warp
 from vidgraph.features.objectness import camera_flow
@@ -20,7 +21,7 @@ from vidgraph.objects.prompts import read_prompts
 from vidgraph.objects.propagation import follower_for
 
 FIXED_CAMERA_GAIN = 1.5
-SCORE_STEPS, OUTLINE_STEPS = 5000, 4000
+N_FITS, SCORE_STEPS, OUTLINE_STEPS = 3, 4000, 8000
 
 
 def sampled(rng, columns, target, weights, count):
@@ -30,10 +31,16 @@ def sampled(rng, columns, target, weights, count):
 
 
 def fitted(samples, steps, noise):
-    """Fit a perceptron to a list of `sampled` rows."""
-    return fit_perceptron(
-        *map(np.concatenate, zip(*samples, strict=True)), steps=steps, noise=noise
+    """Fit a few perceptrons to a list of `sampled` rows. Return their mean, as one wider one."""
+    rows, targets = map(np.concatenate, zip(*samples, strict=True))
+    fits = [fit_perceptron(rows, targets, steps=steps, noise=noise, seed=i) for i in range(N_FITS)]
+    first, middle, last = zip(*(each.layers for each in fits), strict=True)
+    layers = (
+        np.vstack(first),
+        np.c_[block_diag(*(each[:, :-1] for each in middle)), np.vstack(middle)[:, -1]],
+        np.c_[np.hstack([each[:, :-1] for each in last]), sum(last)[:, -1]] / N_FITS,
     )
+    return Perceptron(fits[0].features, layers)
 
 
 def mover_samples(rng, clip, columns):

@@ -13,7 +13,7 @@ N_SAMPLES = 13  # frames
 _LEAST_CHANGE, _MOST_NOISE = 10, 6  # grey levels
 _CELL = 8  # pixels
 _MOST_BUSY = 0.33  # The share of pixels that may change while the camera is called fixed.
-_N_CORNERS, _LEAST_CORNERS = 80, 10
+_N_CORNERS, _LEAST_CORNERS = 80, 5
 _SHADOW_RATIOS, _SHADOW_TINT = (0.4, 0.93), 0.15
 _EDGE_SLACK = 0.3  # of the contrast
 _LEAST_SHAKE, _MOST_SHAKE = 0.1, 12.0  # pixels
@@ -94,11 +94,11 @@ def shadow_map(rgb: np.ndarray, empty: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split((rgb + np.float32(8)) / (empty + np.float32(8)))
     high, low = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
     unlike = (high - low + cv2.absdiff(high, cv2.blur(high, (3, 3)))) / (_SHADOW_TINT * high)
-    return np.uint8(cv2.inRange(high, *_SHADOW_RATIOS) / (1 + unlike * unlike))
+    return (cv2.inRange(high, *_SHADOW_RATIOS) / (1 + unlike * unlike)).astype(np.uint8)
 
 
 def _corners(image: np.ndarray) -> np.ndarray | None:
-    return cv2.goodFeaturesToTrack(to_grey(image), _N_CORNERS, 0.01, min(image.shape[:2]) / 12)
+    return cv2.goodFeaturesToTrack(to_grey(image), _N_CORNERS, 0.03, min(image.shape[:2]) / 12)
 
 
 def _shake(image: np.ndarray, corners: np.ndarray | None, rgb: np.ndarray) -> np.ndarray:
@@ -109,7 +109,9 @@ def _shake(image: np.ndarray, corners: np.ndarray | None, rgb: np.ndarray) -> np
     moved = cv2.calcOpticalFlowPyrLK(*greys, corners, None, winSize=(15, 15), maxLevel=2)[0]
     steps = (moved - corners)[:, 0]
     shift = np.median(steps, axis=0)
-    agreed = np.mean(np.abs(steps - shift).max(axis=1) < 0.5) > 0.5
+    along = corners[np.abs(steps - shift).max(axis=1) < 0.5, 0]
+    # Corners that lie close together may all be on one object.
+    agreed = 2 * len(along) > len(corners) and np.ptp(along, axis=0).max() > max(rgb.shape) / 2
     return shift * (agreed and _LEAST_SHAKE < np.abs(shift).max() < _MOST_SHAKE)
 
 

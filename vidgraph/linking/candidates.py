@@ -45,7 +45,7 @@ def candidate_graph(found: Instances, divide: bool) -> VideoGraph:
             links, divisions = choose_events(found.frame, pairs, gain, triples, triple_gain)
 
     # Two sisters keep their likeliest mother, and her edges to them stay whatever their gain.
-    best = best_rows(group_pairs(*triples[:, 1:].T, len(found))[1], triple_gain)
+    best = best_rows(group_pairs(triples[:, 1], triples[:, 2], len(found))[1], triple_gain)
     best = best[triple_gain[best] > LEAST_GAIN / 4]
     to_daughters = np.vstack([triples[best, :2], triples[best, ::2]])
     kept = (gain > LEAST_GAIN / 4) | (find_pairs(to_daughters, pairs, len(found)) >= 0)
@@ -114,7 +114,8 @@ def _candidates(
             (starts, np.full(len(starts), -span), motion.coasting(motion.after[starts], -span)),
             (ends, np.full(len(ends), span), motion.coasting(motion.before[ends], span)),
         ]
-    near = found.nearest(*map(np.concatenate, zip(*searches, strict=True)), N_NEAREST)
+    nodes, steps, shifts = map(np.concatenate, zip(*searches, strict=True))
+    near = found.nearest(nodes, steps, shifts, N_NEAREST)
     pairs = [np.column_stack(found.overlaps.nonzero()), near]
 
     def open_to(u: np.ndarray, v: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ _END, _END_AT_MEETING = 4.0, 10.0  # To begin or end a track in the open, and be
 _SHARING, _CROWDING = 0.04, 0.3  # A frame in another's instance; more where that is too small.
 _ROOM = 0.75  # Of the usual area: what each track in a shared instance needs.
 _MOST_COUNTED = 4  # Further tracks in one instance cost as much as this one.
-_GAP_GAIN, _PER_HIDDEN_FRAME, _LINKED = 9.0, 0.1, 6.0
+_GAP_GAIN, _PER_RIVAL, _PER_HIDDEN_FRAME, _LINKED = 12.0, 1.6, 0.1, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +93,8 @@ def follow_through_occlusions(
     between = ~np.isin(u, u[sure]) & ~np.isin(v, v[sure])
     edges, meets, linked = tracklet[pairs[between]], meets[between], linked[between]
     gain = _gap_gain(ends[edges[:, 0]], starts[edges[:, 1]]) + _LINKED * linked
+    # The fewer things are about, the likelier it is that one which appears was seen before.
+    gain -= _PER_RIVAL * np.log(len(frame) / len(np.unique(frame)))
     gain -= _PER_HIDDEN_FRAME * (frame[v] - frame[u] - 1)[between]
     unshared = 1 - np.minimum(overlap / smaller, 1)[between]
     # No edge may pay, or tracks would be made up just to take it.

@@ -167,7 +167,8 @@ class Tracks(Segmentation):
         import networkx
 
         forest = networkx.DiGraph()
-        forest.add_nodes_from((row.pop("segment"), row) for row in rows_of(self.segment_table()))
+        rows = map(dict, rows_of(self.segment_table()))
+        forest.add_nodes_from((row.pop("segment"), row) for row in rows)
         forest.add_edges_from((mother, daughter) for daughter, mother in self.parents.items())
         return forest
 

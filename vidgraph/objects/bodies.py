@@ -13,15 +13,17 @@ from scipy.sparse.csgraph import dijkstra
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.grouping import best_rows, count_pairs
 from vidgraph.graph.core import VideoGraph
-from vidgraph.objects.evidence import frame_edges, nodes_of, places
+from vidgraph.objects.evidence import frame_edges, nodes_of, places, saturate, subtraction
 
+_BRIDGED = 0.4  # The widest gap within one object, over the root of the foreground's area.
 # These are shares of a piece's height.
 _HEAD = 0.08  # A head rises so far above the notch beside it.
 _TALL = 0.6  # A body's least height.
 _JOINT = 0.4  # Bodies that share a longer border with no contour on it are one.
 _UPRIGHT = 1.3  # The least ratio of a whole body's height to its width, in standard deviations.
 _COMPARABLE = 0.3  # Of the largest body's area.
-_SIDEWAYS = 3.0  # The length of a step sideways by the piece's height, in sure borders.
+_COLOR_UNIT = 8.0  # Lab units that count as half a sure border.
+_SIDEWAYS = 1.5  # The length of a step sideways by the piece's height, in sure borders.
 
 
 def part_into_instances(graph: VideoGraph, t: int, nodes: np.ndarray) -> np.ndarray:
@@ -30,10 +32,15 @@ def part_into_instances(graph: VideoGraph, t: int, nodes: np.ndarray) -> np.ndar
     `nodes` is the (h, w) foreground: each pixel's node, counted within the frame, or -1.
     """
     inside, own = nodes >= 0, nodes_of(graph, t)
-    n_ids, pieces, boxes, _ = cv2.connectedComponentsWithStats(np.uint8(inside))
-    node, piece, shared = count_pairs(nodes[inside], pieces[inside])
+    mask = np.uint8(inside)
+    if subtraction(graph).backgrounds[t] is None:
+        # A moving camera follows its object behind posts and branches, which cut it in pieces.
+        bridge = 1 + 2 * round(_BRIDGED * np.sqrt(inside.sum()) / 2)
+        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((bridge, bridge), np.uint8))
+    n_ids, pieces, boxes, _ = cv2.connectedComponentsWithStats(mask)
+    node, within, shared = count_pairs(nodes[inside], pieces[inside])
     ids, most = np.zeros(own.stop - own.start + 1, np.int32), best_rows(node, shared)
-    ids[node[most]] = piece[most]
+    ids[node[most]] = within[most]
     for piece, (left, top, width, height, _) in enumerate(boxes.tolist()):
         if piece and min(width, height) >= 8:
             window = np.s_[top : top + height, left : left + width]
@@ -56,7 +63,8 @@ def _bodies(
         return np.zeros(len(x), int)
     edges = frame_edges(graph, t)
     pairs = edges.pairs[np.isin(edges.pairs, part).all(axis=1)]
-    lengths = _SIDEWAYS * np.ptp(x[pairs], axis=1) / height
+    colors = np.ptp(graph.node_values("lab")[nodes_of(graph, t)][pairs], axis=1) / _COLOR_UNIT
+    lengths = _SIDEWAYS * np.ptp(x[pairs], axis=1) / height + saturate((colors**2).sum(axis=1), 1)
     lengths = adjacency(len(x), pairs, lengths) + edges.separation * adjacency(len(x), pairs)
     weak = (1 - cv2.dilate(graph.pixels.contours[t][window], np.ones((1, 3)))).clip(0)
     # The frame's lower edge cuts a near body short.
@@ -67,7 +75,8 @@ def _bodies(
         seeds, body = best_rows(node, shared), np.zeros(len(x), int)
         body[node[seeds]] = head[seeds]
         source = dijkstra(lengths, True, node[seeds], True, min_only=True)[2]
-        body = np.where(source >= 0, body[source.clip(0)], 0)
+        nearest = np.abs(x[:, None] - window[1].start - heads).argmin(axis=1)
+        body = np.where(source >= 0, body[source.clip(0)], nearest) * np.isin(range(len(x)), part)
         painted = np.where(inside, body[part], -1)
         pixels = [np.argwhere(painted == i) for i in range(len(heads))]
         sizes = np.array(list(map(len, pixels)))

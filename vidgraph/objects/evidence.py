@@ -41,7 +41,7 @@ def _appearance(graph: VideoGraph) -> np.ndarray:
     # The factors make a gap of 1 about as telling in each part.
     color = graph.node_values("lab") * [0.06, 0.1, 0.1]
     texture = graph.node_attributes.get("contour_embedding", color)
-    return np.float32(np.column_stack([color, 0.1 * graph.node_values("lab_std"), 0.5 * texture]))
+    return np.hstack([color, 0.1 * graph.node_values("lab_std"), 0.5 * texture], dtype=np.float32)
 
 
 def _border_distance(graph: VideoGraph) -> np.ndarray:

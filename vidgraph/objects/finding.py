@@ -11,7 +11,7 @@ from scipy.ndimage import map_coordinates
 from scipy.special import expit
 
 from vidgraph.algorithms.grouping import count_rows, group_pairs, mean_rows, sum_rows
-from vidgraph.cues.background import Background
+from vidgraph.cues.background import Background, lit_like
 from vidgraph.features.objectness import camera_flow
 from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.footage import footage_of
@@ -199,7 +199,7 @@ class _Detector:
             table["instance"] += first
         for name in tables[-1]:
             arrays[f"piece_{name}"] = np.concatenate([each[name] for each in tables[n_shared:]])
-        arrays["piece_lab"] = np.float32(graph.node_values("lab")[arrays["piece_node"]])
+        arrays["piece_lab"] = graph.node_values("lab")[arrays["piece_node"]].astype(np.float32)
         arrays["piece_chance"], arrays["zoom"] = chance[arrays["piece_node"]], pixels.zoom
         arrays["last_masks"] = np.array([each.node_map + 1 for each in frames[-_OVERLAP:]])
         if (last := backgrounds[-1]) is not None:
@@ -229,7 +229,7 @@ def _moves(graph: VideoGraph, t: int, frame: Frame, still: bool) -> np.ndarray:
     if not (n and pixels.linked[t : t + 1].any()):
         return np.zeros(n, bool)
     now, following = (cv2.blur(pixels.rgb(s), (3, 3)) for s in (t, t + 1))
-    mismatches = []
+    following, mismatches = lit_like(following, now), []
     for flow in (camera_flow(graph, t)[at] * (not still), pixels.forward[t][at]):
         to = np.round(frame.probes + flow[:, ::-1], 3)
         seen = [map_coordinates(following[..., c], to.T, float, 1, cval=np.nan) for c in range(3)]

@@ -92,7 +92,8 @@ class Matcher:
         self._graph, self._n_labels, self._step = graph, n_labels, step
         self._rows, self._movers = node_rows(graph), expit(mover_odds(graph))
         self._segments = evidence(graph, "segments").T
-        self.memory = Memory(**vars(memory)) if memory else Memory(*[self._rows[:0]] * 3)
+        none = self._rows[:0]
+        self.memory = Memory(**vars(memory)) if memory else Memory(none, none, none)
         # Each label's area so far, in each segment of each level.
         self._votes = [np.zeros((ids.max() + 1, n_labels)) for ids in self._segments]
         self._t, self._shot = -2, -1  # The frame, and the place of its shot in the memory.
@@ -113,7 +114,9 @@ class Matcher:
             return np.zeros(self._n_labels, bool)
         flow = estimate_flow(to_grey(rgb), to_grey(memory.pictures[self._shot]))
         ids, n = local_map(graph, t)
-        masks = (np.float32(memory.paintings[self._shot] == i) for i in range(self._n_labels))
+        masks = (
+            (memory.paintings[self._shot] == i).astype(np.float32) for i in range(self._n_labels)
+        )
         self._carried = np.column_stack([mean_rows(ids, warp(mask, flow), n) for mask in masks])
         self._vote(self._carried)
         return memory.present[self._shot]

@@ -43,6 +43,7 @@ from vidgraph.video.pixels import resize
 Columns = dict[str, np.ndarray]
 
 SMOOTHNESS = 0.15
+_BIAS = 0.4  # In log odds. With no empty scene to compare with, thin parts are easily missed.
 _N_EXAMPLES, _K = 150, 4  # Examples of each class that a node is compared with; the nearest.
 _KNOWN = 3.0  # The log odds of what the flow carries from an object of the window before.
 _CLOSE_UP, _FRAMINGS = 128 * 160, (2.8, 3.4, 4.0)  # Pixels; half widths, in standard deviations.
@@ -102,15 +103,24 @@ def foreground(graph: VideoGraph) -> np.ndarray:
     odds = mover_odds(graph)
 
     def compute() -> np.ndarray:
-        costs = np.column_stack([np.zeros(graph.n_nodes), -odds * relative_area(graph)])
+        gains = (odds + _BIAS * ~_camera_is_fixed(graph)) * relative_area(graph)
+        costs = np.column_stack([np.zeros(graph.n_nodes), -gains])
         return minimize_potts(costs, graph.edges, SMOOTHNESS * smoothness(graph)).labels > 0
 
     return graph.cached(("foreground", hash(odds.tobytes())), compute)
 
 
+def _camera_is_fixed(graph: VideoGraph) -> np.ndarray:
+    return np.array([each is not None for each in subtraction(graph).backgrounds])[graph.frame]
+
+
 def cue_features(graph: VideoGraph) -> Columns:
     """Return what the first step reads."""
     flow, motion = working_flow(graph), in_working_pixels(graph, evidence(graph, "own_motion"))
+    backgrounds = subtraction(graph).backgrounds
+    # Over a plain backdrop the camera's flow was fitted to the objects themselves.
+    plain = np.array([each is not None and each.is_plain for each in backgrounds])
+    motion = np.where(plain[graph.frame, None], flow, motion)
     own, objectness, camera = speed(motion), evidence(graph, "object"), flow - motion
     by_frame = (own[nodes_of(graph, t)] for t in range(graph.n_frames))
     ranks = [np.quantile(each if each.size else 0, [0.5, 0.98]) for each in by_frame]
@@ -137,7 +147,6 @@ def cue_features(graph: VideoGraph) -> Columns:
         "motion_across_camera": np.abs(dx * camera[:, 1] - dy * camera[:, 0]) / scale,
     }
     overlap, visible = (graph.edge_values(name, "temporal") for name in ("overlap", "visible"))
-    fixed = np.array([each is not None for each in subtraction(graph).backgrounds])
     border_shares = _in_context(graph, {"border_share": on_border(graph)}, LEVELS)
     return {
         **local,
@@ -155,7 +164,7 @@ def cue_features(graph: VideoGraph) -> Columns:
         "size": np.sqrt(relative_area(graph).clip(max=6)),
         "border_distance": np.sqrt(evidence(graph, "border_distance")),
         "off_centre": speed(places(graph) / graph.pixels.working_size[::-1] - 0.5),
-        "camera_is_fixed": fixed[graph.frame],
+        "camera_is_fixed": _camera_is_fixed(graph),
         "cast_shadow": evidence(graph, "cast_shadow"),
         "change_without_shadow": (local["change"] - evidence(graph, "cast_shadow")).clip(0),
         "darker_than_background": darker,
@@ -269,7 +278,8 @@ def _peaks(graph: VideoGraph, local: Mapping[str, np.ndarray]) -> Columns:
 
     Something that walks up and stops has moved, though on average it hardly does.
     """
-    values, area, columns = np.column_stack(list(local.values())), relative_area(graph), {}
+    values, area = np.column_stack(list(local.values())), relative_area(graph)
+    columns: Columns = {}
     for level in ("supervoxel", "thing"):
         ids = evidence(graph, "segments")[:, LEVELS.index(level)]
         n = int(ids.max()) + 1

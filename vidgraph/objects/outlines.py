@@ -72,7 +72,7 @@ class Outliner:
             ids[window] = np.append(0, ids[window][mask[window]])[nearest]
             label, kept, lengths = cross(runs, encode(inside.view(np.uint8)))
             middle = np.divmod(lengths.cumsum() - (lengths + 1) // 2, pixels.size[1])
-            beneath = ids[tuple(np.int32((np.transpose(middle) + 0.5) / pixels.zoom).T)]
+            beneath = ids[tuple(((np.transpose(middle) + 0.5) / pixels.zoom).astype(int).T)]
             runs = _joined(np.where(label, label, beneath) * kept, lengths)
             ids *= odds > 0
         if watched is not None:
@@ -153,9 +153,7 @@ def _motion_odds(flow: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def _network_odds(features: np.ndarray) -> np.ndarray:
     _, height, width = features.shape
     padded = np.pad(features, ((0, 0), (0, -height % _STRIDE), (0, -width % _STRIDE)), "edge")
-    return run_network("outlines.onnx", padded[None, :10])[0][0, 0, :height, :width].clip(
-        -_SURE, _SURE
-    )
+    return run_network("outlines.onnx", padded[None])[0][0, 0, :height, :width].clip(-_SURE, _SURE)
 
 
 def _at_full_size(odds: np.ndarray, small_mask: np.ndarray, large_mask: np.ndarray) -> np.ndarray:
