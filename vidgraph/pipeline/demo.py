@@ -14,7 +14,6 @@ from vidgraph.video.encoding import encode_video
 from vidgraph.viz.figures import save_figure
 from vidgraph.viz.frames import contact_sheet
 
-N_SEGMENTS = 12
 _NAMES = ("contact_sheet.png", "clip.mp4", "truth.npy", "mask.png", "labels.npz", "overlay.mp4")
 
 
@@ -23,8 +22,8 @@ def run_demo(folder: PathLike) -> tuple[dict[str, float], list[Path]]:
     sheet, clip, truth, mask, labels, movie = paths = [Path(folder, name) for name in _NAMES]
     with fixed_names(folder, _NAMES):
         video, objects = sample_clip(), sample_truth()
-        result = segment(video, n_segments=N_SEGMENTS)
-        levels = {"coarse level": result.cut(8), "fine level": result.cut(50)}
+        result = segment(video)
+        levels = {"things": result, "supervoxels": result.cut("supervoxels")}
         save_figure(contact_sheet(levels, n_frames=5), sheet)
         with atomic(clip) as scratch, NativeOutput(scratch) as file:
             encode_video(file, video, video.fps)
