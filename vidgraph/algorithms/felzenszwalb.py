@@ -19,6 +19,7 @@ from vidgraph.support.jit import subroutine
 
 INSIDE, JOINED, REFUSED = 0, 1, 2  # What became of an edge; INSIDE was within a region already.
 _SIZE, _INTERNAL = 0, 1  # The columns of a region's state.
+_BLOCK = 1024  # edges
 
 
 class Forest:
@@ -56,7 +57,7 @@ class Forest:
     def _run(
         self, pairs: np.ndarray, weights: np.ndarray, constant: float, min_size: float
     ) -> np.ndarray:
-        pairs, weights = np.array(pairs, np.int32, order="C"), np.array(weights, np.float32)
+        pairs, weights = np.require(pairs, np.int32, "CW"), np.require(weights, np.float32, "CW")
         return _merge(self._parent, self._state, pairs, weights, float(constant), float(min_size))
 
     def labels(self) -> np.ndarray:
@@ -74,23 +75,62 @@ def _merge(
     min_size: float,
 ) -> np.ndarray:
     """Apply the rule, or join if a region is under `min_size`."""
-    outcome = np.full(len(pairs), INSIDE, np.uint8)
-    for e in range(len(pairs)):
-        a, b = find(parent, pairs[e, 0]), find(parent, pairs[e, 1])
-        if a == b:
-            continue
-        if state[a, _SIZE] < state[b, _SIZE]:
-            a, b = b, a
-        allowed = min(
-            state[a, _INTERNAL] + constant / state[a, _SIZE],
-            state[b, _INTERNAL] + constant / state[b, _SIZE],
-        )
-        if weights[e] <= allowed or state[b, _SIZE] < min_size:
-            parent[b] = a
-            state[a, _SIZE] += state[b, _SIZE]
-            if weights[e] <= allowed:
-                state[a, _INTERNAL] = weights[e]
-            outcome[e] = JOINED
-        else:
-            outcome[e] = REFUSED
+    outcome = np.empty(len(pairs), np.uint8)
+    for start in range(0, len(pairs), _BLOCK):
+        for e in _undecided(
+            parent, state, pairs, start, weights[start], constant, min_size, outcome
+        ):
+            a, b = find(parent, pairs[e, 0]), find(parent, pairs[e, 1])
+            if a == b:
+                outcome[e] = INSIDE
+                continue
+            if state[a, _SIZE] < state[b, _SIZE]:
+                a, b = b, a
+            by_rule = weights[e] <= min(_allowed(state, a, constant), _allowed(state, b, constant))
+            if by_rule or state[b, _SIZE] < min_size:
+                parent[b] = a
+                state[a, _SIZE] += state[b, _SIZE]
+                if by_rule:
+                    state[a, _INTERNAL] = weights[e]
+                outcome[e] = JOINED
     return outcome
+
+
+@subroutine
+def _allowed(state: np.ndarray, region: int, constant: float) -> float:
+    """Return the heaviest edge that a region would take."""
+    return state[region, _INTERNAL] + constant / state[region, _SIZE]
+
+
+@subroutine
+def _undecided(
+    parent: np.ndarray,
+    state: np.ndarray,
+    pairs: np.ndarray,
+    start: int,
+    lightest: float,
+    constant: float,
+    min_size: float,
+    outcome: np.ndarray,
+) -> np.ndarray:
+    """Mark a block of edges `INSIDE` or `REFUSED`, and return those that might yet be joined.
+
+    Weights only rise, so a region that refuses the block's `lightest` edge refuses all the rest.
+    These loops have no branch, so the processor fetches for many edges at once. Without them, a
+    large forest would spend most of its time waiting for memory.
+    """
+    ends = pairs[start : start + _BLOCK].reshape(-1)
+    above, left, count = np.empty(len(ends), np.uint32), np.empty(_BLOCK, np.int64), 0
+    for i in range(len(ends)):
+        above[i] = parent[np.uint32(ends[i])]
+    for i in range(len(ends)):
+        above[i] = parent[np.uint32(ends[i])] = parent[np.uint32(parent[above[i]])]
+    for i in range(len(ends) // 2):
+        a, b = above[2 * i], above[2 * i + 1]
+        roots = (parent[a] == a) & (parent[b] == b)
+        willing = lightest <= min(_allowed(state, a, constant), _allowed(state, b, constant))
+        small = min(state[a, _SIZE], state[b, _SIZE]) < min_size
+        outcome[start + i] = INSIDE if a == b else REFUSED
+        left[count] = start + i
+        count += (a != b) & (willing | small | (not roots))
+    return left[:count]

@@ -77,19 +77,20 @@ def supervoxels(rgb: Sequence[np.ndarray], backward: np.ndarray, linked: np.ndar
     # Runs of weights that hold about a batch of edges each.
     cuts = np.flatnonzero(np.diff(counts.cumsum() // _BATCH, prepend=-1, append=-1))
 
-    def batch(span: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    def batch(
+        span: tuple[int, int], wanted: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         low, high = span
         pieces = [code[at[low] : at[high]] for code, at in zip(codes, starts, strict=True)]
         lengths = np.diff([at[low : high + 1] for at in starts], axis=1)
-        return _interleave(np.concatenate(pieces), lengths, low, landing, shape[1], shape[2])
+        wanted = np.ones(lengths.sum(), bool) if wanted is None else wanted
+        return _interleave(np.concatenate(pieces), lengths, wanted, low, landing, *shape[1:])
 
     forest = Forest(np.ones(n_voxels, np.float32))
     spans = list(pairwise(cuts.tolist()))
     refused = [forest.merge(*edges, CONSTANT) == REFUSED for edges in stream(batch, spans)]
     # Decoding the edges again takes far less memory than keeping them.
-    for pairs in stream(
-        lambda i: batch(spans[i])[0].compress(refused[i], axis=0), range(len(spans))
-    ):
+    for pairs, _ in stream(lambda i: batch(spans[i], refused[i]), range(len(spans))):
         forest.absorb(pairs, MIN_SIZE)
     return forest.labels().reshape(shape)
 
@@ -134,21 +135,33 @@ def _sorted_edges(
 
 @kernel
 def _interleave(
-    codes: np.ndarray, lengths: np.ndarray, low: int, landing: np.ndarray, height: int, width: int
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    wanted: np.ndarray,
+    low: int,
+    landing: np.ndarray,
+    height: int,
+    width: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Decode edges listed by frame and then weight into voxel pairs listed by weight."""
+    """Decode edges listed by frame and then weight into voxel pairs listed by weight.
+
+    `wanted` marks those to return, in the new order.
+    """
     pairs, weights = np.empty((len(codes), 2), np.int32), np.empty(len(codes), np.float32)
-    cursor = np.zeros(len(lengths), np.int64)
+    cursor, steps = np.zeros(len(lengths), np.int64), np.empty(len(_OFFSETS), np.int64)
     for t in range(1, len(lengths)):
         cursor[t] = cursor[t - 1] + lengths[t - 1].sum()
-    e = 0
+    for k in range(len(steps)):
+        steps[k] = (_OFFSETS[k, 0] * height + _OFFSETS[k, 1]) * width + _OFFSETS[k, 2]
+    seen = count = 0
     for step in range(lengths.shape[1]):
         for t in range(len(lengths)):
             for code in codes[cursor[t] : cursor[t] + lengths[t, step]]:
-                voxel, k = t * height * width + (code >> 4), code & 15
-                centre = voxel if k < 4 else (t - 1) * height * width + landing[voxel]
-                pairs[e, 0], pairs[e, 1] = voxel, centre + _OFFSETS[k, 1] * width + _OFFSETS[k, 2]
+                first, pixel, k, e = t * height * width, code >> 4, code & 15, np.uint32(count)
+                # A product stands in for a branch, and writing first for another.
+                moved = (landing[np.uint32(first + pixel)] - pixel) * (k >= 4)
+                pairs[e, 0], pairs[e, 1] = first + pixel, first + pixel + moved + steps[k]
                 weights[e] = (low + step) / _STEPS
-                e += 1
+                seen, count = seen + 1, count + wanted[np.uint32(seen)]
             cursor[t] += lengths[t, step]
-    return pairs, weights
+    return pairs[:count], weights[:count]
