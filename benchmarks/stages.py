@@ -13,13 +13,14 @@ import numpy as np
 
 import vidgraph as vg
 from vidgraph.builder import default_quality
+from vidgraph.cues.carrying import Frame, carry_contours
 from vidgraph.cues.contours import learned_contours
 from vidgraph.cues.cuts import is_scene_cut
 from vidgraph.cues.flow import flow_both_ways
 from vidgraph.cues.light import light_jump
 from vidgraph.cues.superpixels import contour_superpixels
 from vidgraph.features.objectness import own_motion
-from vidgraph.features.semantics import objectness
+from vidgraph.features.semantics import objectness, semantics
 from vidgraph.features.standard import measure
 from vidgraph.support.parallel import serial_opencv
 from vidgraph.support.spreadsheets import markdown
@@ -34,16 +35,20 @@ def stage_table(frames):
     graph = vg.build_graph(frames)
     pixels, result, counts = graph.pixels, vg.segment(graph), np.bincount(graph.frame)
     first, second = pixels.rgb(0), pixels.rgb(1)
+    found, following = learned_contours(first), Frame(1, second, to_lab(second))
     bare = [measure(pixels, counts, []) for _ in range(5)]
     of_one_frame = {
-        "contours": lambda: learned_contours(first, default_quality(first.shape)),
+        "contours of a key frame": lambda: learned_contours(first, default_quality(first.shape)),
+        "carried contours": lambda: carry_contours(first, found, following, pixels.backward[0]),
         "superpixels": lambda: contour_superpixels(pixels.contours[0], to_lab(first), 400),
         "cuts and light": lambda: (is_scene_cut(first, second), light_jump(first, second)),
         "flow": lambda: flow_both_ways(to_grey(first), to_grey(second), "dis-fast"),
     }
     of_all_frames = {
         "attributes": lambda: measure(pixels, counts, []),
-        "object and own motion": lambda: (objectness(fresh := bare.pop()), own_motion(fresh)),
+        "semantics and own motion": lambda: [
+            f(g) for g in [bare.pop()] for f in (semantics, objectness, own_motion)
+        ],
         "merging": lambda: vg.segment(graph),
         "volume": result.volume,
     }
