@@ -1,5 +1,6 @@
 """The entry point: every failure becomes one line, and Ctrl-C stops at once."""
 
+import gc
 import io
 import logging
 import os
@@ -55,4 +56,5 @@ def main() -> None:
     worker.start()
     while worker.is_alive():
         worker.join(0.1)
+    gc.freeze()  # Sweeping numba's many objects at exit would take a tenth of a short command.
     sys.exit(status[-1])

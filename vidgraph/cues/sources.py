@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from vidgraph.cues import contours, flow, superpixels
 from vidgraph.cues.carrying import Frame
@@ -126,6 +125,8 @@ def _known(field: np.ndarray) -> np.ndarray:
     if unknown.all():
         return np.zeros(field.shape, np.float32)
     if unknown.any():
+        from scipy import ndimage
+
         nearest = ndimage.distance_transform_edt(unknown, None, False, return_indices=True)
         field = field[tuple(nearest)]
     return field.astype(np.float32)

@@ -52,57 +52,91 @@ def _between(n_large: int, n_small: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @subroutine
-def _weight(nearness: float, a: tuple, b: tuple) -> float:
-    red, green, blue = a[0] - b[0], a[1] - b[1], a[2] - b[2]
-    return (nearness + _NEARNESS_FLOOR) / (red * red + green * green + blue * blue + _COLOR_FLOOR)
+def _packed(row: np.ndarray, x: int) -> np.int32:
+    """Return a pixel of a flat RGB row as one number, which is quicker to copy."""
+    at = np.uint32(3 * x)
+    return np.int32(row[at] | row[at + 1] << 8 | row[at + 2] << 16)
+
+
+@subroutine
+def _weight(nearness: float, a: np.int32, b: np.int32) -> float:
+    distance = _COLOR_FLOOR
+    for shift in (0, 8, 16):
+        gap = np.float32(np.int32((a >> shift & 255) - (b >> shift & 255)))
+        distance += gap * gap
+    return (nearness + _NEARNESS_FLOOR) / distance
+
+
+@subroutine
+def _elect(
+    ids: np.ndarray,
+    colors: np.ndarray,
+    own: np.ndarray,
+    across: np.ndarray,
+    low: float,
+    winners: np.ndarray,
+) -> None:
+    """Write each ballot's winner. With no look-up and no branch, this loop is vectorised.
+
+    `ids` and `colors` have a row for each voter: top left, top right, bottom left, bottom right.
+    """
+    one, none = np.float32(1), np.float32(0)
+    for i in range(len(winners)):
+        a, b, c, d, right = ids[0, i], ids[1, i], ids[2, i], ids[3, i], across[i]
+        by_a = _weight((one - low) * (one - right), own[i], colors[0, i])
+        by_b = _weight((one - low) * right, own[i], colors[1, i])
+        by_c = _weight(low * (one - right), own[i], colors[2, i])
+        by_d = _weight(low * right, own[i], colors[3, i])
+        # An id's votes are added up at its first voter.
+        most = by_a + (by_b if b == a else none) + (by_c if c == a else none)
+        most += by_d if d == a else none
+        for_b = by_b + (by_c if c == b else none) + (by_d if d == b else none)
+        for_c = by_c + (by_d if d == c else none)
+        winner, most = b if for_b > most else a, for_b if for_b > most else most
+        winner, most = c if for_c > most else winner, for_c if for_c > most else most
+        winners[i] = d if by_d > most else winner
 
 
 @kernel
 def _vote(ids: np.ndarray, small: np.ndarray, large: np.ndarray) -> np.ndarray:
-    """Most cells of four working pixels agree, and become one run without a look at the frame."""
+    """Most cells of four working pixels agree, and a whole stretch of them needs one ballot.
+
+    The large rows between two working rows have the same voters, so they share the ballots.
+    """
     (h, w), (height, width) = ids.shape, large.shape[:2]
-    (first_row, down), (first_column, across) = _between(height, h), _between(width, w)
+    (first_row, down), (first_column, fraction) = _between(height, h), _between(width, w)
+    small_rows, large_rows = small.reshape(h, -1), large.reshape(height, -1)
+    voters, colors = np.empty((4, width), np.int32), np.empty((4, width), np.int32)
+    column, across = np.empty(width, np.int32), np.empty(width, np.float32)
+    own, elected = np.empty(width, np.int32), np.empty(width, np.int32)
     # A run starts wherever the winner changes. Writing first and counting after saves a branch.
     starts, winners = np.empty(height * width + 1, np.int32), np.empty(height * width + 1, np.int32)
-    count, current, one = 0, -2, np.float32(1)
-    stretches = np.empty(w + 1, np.int64)
-
-    def color(image: np.ndarray, y: int, x: int) -> tuple:
-        return np.float32(image[y, x, 0]), np.float32(image[y, x, 1]), np.float32(image[y, x, 2])
-
+    count, current = 0, -2
     for y0 in range(h):
-        # List the disputed cells of this row, and the first of each stretch of the others.
-        y1, n_stretches, after_dispute = min(y0 + 1, h - 1), 0, True
+        y1, n, after_dispute = min(y0 + 1, h - 1), 0, True
+        top, bottom = small_rows[y0], small_rows[y1]
         for x0 in range(w):
-            x1, a = min(x0 + 1, w - 1), ids[y0, x0]
-            disputed = (a != ids[y0, x1]) | (a != ids[y1, x0]) | (a != ids[y1, x1])
-            stretches[n_stretches] = x0
-            n_stretches += disputed | after_dispute
+            x1 = min(x0 + 1, w - 1)
+            cell = ids[y0, x0], ids[y0, x1], ids[y1, x0], ids[y1, x1]
+            disputed = (cell[0] != cell[1]) | (cell[0] != cell[2]) | (cell[0] != cell[3])
+            if disputed | after_dispute:
+                seen = _packed(top, x0), _packed(top, x1), _packed(bottom, x0), _packed(bottom, x1)
+                start, stop = first_column[x0], first_column[x0 + 1]
+                for x in range(start, stop if disputed else min(start + 1, stop)):
+                    i, n = np.uint32(n), n + 1
+                    column[i], across[i] = x, fraction[x]
+                    for k in range(4):
+                        voters[k, i], colors[k, i] = cell[k], seen[k]
             after_dispute = disputed
         for y in range(first_row[y0], first_row[y0 + 1]):
-            for x0 in stretches[:n_stretches]:
-                x1 = min(x0 + 1, w - 1)
-                a, b, c, d = ids[y0, x0], ids[y0, x1], ids[y1, x0], ids[y1, x1]
-                if (a == b) & (a == c) & (a == d):
-                    starts[count], winners[count] = y * width + first_column[x0], a
-                    count, current = count + (a != current), a
-                    continue
-                color_a, color_b = color(small, y0, x0), color(small, y0, x1)
-                color_c, color_d = color(small, y1, x0), color(small, y1, x1)
-                for x in range(first_column[x0], first_column[x0 + 1]):
-                    own, right, low = color(large, y, x), across[x], down[y]
-                    by_a = _weight((one - low) * (one - right), own, color_a)
-                    by_b = _weight((one - low) * right, own, color_b)
-                    by_c = _weight(low * (one - right), own, color_c)
-                    by_d = _weight(low * right, own, color_d)
-                    # An id's votes are added up at its first voter.
-                    winner, most = a, by_a + by_b * (b == a) + by_c * (c == a) + by_d * (d == a)
-                    for_b, for_c = by_b + by_c * (c == b) + by_d * (d == b), by_c + by_d * (d == c)
-                    winner, most = b if for_b > most else winner, max(for_b, most)
-                    winner, most = c if for_c > most else winner, max(for_c, most)
-                    winner = d if by_d > most else winner
-                    starts[count], winners[count] = y * width + x, winner
-                    count, current = count + (winner != current), winner
+            row = large_rows[y]
+            for j in range(n):
+                own[j] = _packed(row, column[j])
+            _elect(voters, colors, own, across, down[y], elected[:n])
+            for j in range(n):
+                at = np.uint32(count)
+                starts[at], winners[at] = y * width + column[j], elected[j]
+                count, current = count + (elected[j] != current), elected[j]
     starts[count] = height * width
     runs = np.empty((count, 2), np.int32)
     for i in range(count):

@@ -1,6 +1,6 @@
 """From each frame's ids to the nodes of a graph."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,13 +41,17 @@ def keep_ids(graph: VideoGraph, name: str, ids: np.ndarray) -> None:
     graph.set_node_values(name, per_node[:-1])
 
 
-def number_nodes(node_map: np.ndarray, runs: Iterable[np.ndarray]) -> np.ndarray:
+def number_nodes(node_map: np.ndarray, runs: Sequence[np.ndarray]) -> np.ndarray:
     """Turn per-frame ids into node numbers in place, and return each frame's count."""
     counts = node_map.max(axis=(1, 2)).astype(np.int64) + 1
     if not counts.any():
         raise InputError("every pixel is background, so the graph would have no nodes")
     limits.check_limit("nodes", counts.sum(), limits.NODES, SHORTER)
-    for ids, run, first in zip(node_map, runs, (counts.cumsum() - counts).tolist(), strict=True):
-        np.add(ids, first, out=ids, where=ids >= 0)
-        run[run[:, 0] >= 0, 0] += first
+    firsts = (counts.cumsum() - counts).tolist()
+
+    def shift(t: int) -> None:
+        for ids in (node_map[t], runs[t][:, 0]):
+            ids += np.int32(firsts[t]) * (ids >= 0)
+
+    spread(shift, range(len(counts)))
     return counts

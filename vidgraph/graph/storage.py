@@ -85,13 +85,13 @@ def _write_way_back(group: h5py.Group, graph: Structure) -> None:
         write_footage(group.create_group("pixels"), graph.pixels, Pixels)
     if (drawing := graph.own_drawing) is not None:
         write_footage(group.create_group("drawing/footage"), drawing.footage)
-        write_runs(group["drawing"], drawing.runs(range(len(drawing.footage))))
+        write_runs(group["drawing"], stream(pack, drawing.runs(range(len(drawing.footage)))))
 
 
-def write_runs(group: h5py.Group, frames: Iterable[np.ndarray]) -> int:
-    """Store frames packed, end to end in ``runs``, and return a checksum."""
-    sizes, checksum, remaining = [0], 0, stream(pack, frames)
-    while batch := list(islice(remaining, _FRAMES_AT_ONCE)):
+def write_runs(group: h5py.Group, frames: Iterator[bytes]) -> int:
+    """Store packed frames end to end in ``runs``, and return a checksum."""
+    sizes, checksum = [0], 0
+    while batch := list(islice(frames, _FRAMES_AT_ONCE)):
         packed = np.frombuffer(b"".join(batch), np.uint8)
         append_rows(group, "runs", packed, compress=False)
         sizes += map(len, batch)

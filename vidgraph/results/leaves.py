@@ -18,6 +18,7 @@ from vidgraph.graph.drawing import NodeMap
 from vidgraph.graph.footage import Footage
 from vidgraph.graph.runs import checked_runs, cross, moments, pack, relabel, unpack
 from vidgraph.results import summaries
+from vidgraph.support.parallel import stream
 
 
 class Leaves(ABC):
@@ -41,6 +42,10 @@ class Leaves(ABC):
     @abstractmethod
     def sums(self) -> Iterator[Regions]:
         """Yield the table of `summaries`, in the blocks that `summaries.merge_blocks` takes."""
+
+    def packed_runs(self) -> Iterator[bytes]:
+        """Yield the runs of every frame, as `pack` compresses them."""
+        return stream(pack, self.runs(range(len(self.footage))))
 
     @property
     def has_footage(self) -> bool:

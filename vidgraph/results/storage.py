@@ -12,7 +12,7 @@ import imagecodecs
 import numpy as np
 
 from vidgraph.graph.hdf5 import write_array, write_notes
-from vidgraph.graph.runs import decode
+from vidgraph.graph.runs import decode, pack
 from vidgraph.graph.seals import seal
 from vidgraph.graph.storage import write_footage, write_graph, write_runs
 from vidgraph.results.details import write_data
@@ -66,9 +66,9 @@ def _write_result(group: h5py.Group, result: Labelling, with_pixels: bool) -> No
         if isinstance(leaves, DrawnLeaves):
             drawn = group.create_group("drawn")
             write_footage(drawn.create_group("footage"), leaves.footage)
-            write_runs(drawn, leaves.runs(range(result.shape[0])))
+            write_runs(drawn, leaves.packed_runs())
         if result.refined_runs is not None:
-            write_runs(group.create_group("refined"), result.refined_runs)
+            write_runs(group.create_group("refined"), stream(pack, result.refined_runs))
         _write_recut(group, result.recut)
     else:
         leaves, labels = result.painted

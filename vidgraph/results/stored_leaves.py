@@ -23,7 +23,7 @@ _BLOCKS_OF = 2**17  # leaves
 def write_leaves(group: h5py.Group, leaves: Leaves) -> None:
     """Store leaves in an open group."""
     write_footage(group.create_group("footage"), leaves.footage)
-    checksum = write_runs(group, leaves.runs(range(len(leaves.footage))))
+    checksum = write_runs(group, leaves.packed_runs())
     for block in leaves.sums():
         append_rows(group, "nodes", block.nodes, compress=False)
         append_rows(group, "pairs", block.pairs.astype(np.int32, copy=False))

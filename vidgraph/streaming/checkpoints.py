@@ -171,12 +171,18 @@ class CheckpointLeaves(Leaves):
         return self._footage
 
     def runs(self, frames: Iterable[int]) -> Iterator[np.ndarray]:
+        return map(unpack, self._packed(frames))
+
+    def packed_runs(self) -> Iterator[bytes]:
+        return self._packed(range(len(self._footage)))
+
+    def _packed(self, frames: Iterable[int]) -> Iterator[bytes]:
         held, packed = None, []
         for t in frames:
             if (i := int(np.searchsorted(self._starts, t, side="right")) - 1) != held:
                 data, ends = self._checkpoints.read(i, "runs", "run_ends")
                 held, packed = i, np.split(data, ends[:-1])
-            yield unpack(packed[t - self._starts[i]].tobytes())
+            yield packed[t - self._starts[i]].tobytes()
 
     def sums(self) -> Iterator[Regions]:
         return (self._checkpoints.regions(i, "summary") for i in range(len(self._starts)))
