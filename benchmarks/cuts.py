@@ -1,13 +1,6 @@
-"""Scene cuts found, and false ones, on clips joined in pairs and dressed as people save them.
+"""Scene cuts found, and false ones, on clips joined in pairs and dressed as people save them."""
 
-python benchmarks/cuts.py DATA_DIR [PAIRS]
-
-The detector's constants were chosen on every second clip of davis-train; the rest are held out.
-"""
-
-import sys
 from itertools import pairwise, permutations
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,9 +8,10 @@ import numpy as np
 import vidgraph as vg
 from vidgraph.builder import WORKING_PIXELS, working_size
 from vidgraph.cues.cuts import is_scene_cut
-from vidgraph.support.spreadsheets import markdown
 from vidgraph.video.pixels import resize
 
+N_PAIRS = 210  # Every ordered pair of 15 clips.
+PLAIN_CLIPS = ("davis-train/*.mp4", "davis/JPEGImages/480p/*", "chen/frames/*", "long/*.mp4")
 rng = np.random.default_rng(0)
 
 
@@ -71,8 +65,8 @@ JUMPS = {
 }
 
 
-def frames_of(path):
-    video = vg.read_video(path)
+def frames_of(path, run):
+    video = vg.read_video(path)[: run.frames()]
     size = working_size(video.size, WORKING_PIXELS)
     return (resize(frame, size) for frame in video.rgb())
 
@@ -81,27 +75,27 @@ def share(pairs, dress):
     return 100 * float(np.mean([is_scene_cut(*dress(pair)) for pair in pairs]))
 
 
-def main(data, n_pairs=210):
-    paths, rows = sorted((data / "davis-train").glob("*.mp4")), []
+def cuts(run):
+    """Scene cuts found, and false ones, under bars, noise and jumps in light.
+
+    The detector's constants were chosen on every second clip of davis-train; the rest are held out.
+    """
+    paths, rows = run.files("davis-train/*.mp4"), []
     for half, chosen in {"chosen on": paths[::2], "held out": paths[1::2]}.items():
-        clips = [list(frames_of(path)) for path in chosen]
-        cuts = [[c[rng.integers(len(c))] for c in two] for two in permutations(clips, 2)]
+        clips = [list(frames_of(path, run)) for path in run.some(chosen)]
+        joins = [[c[rng.integers(len(c))] for c in two] for two in permutations(clips, 2)]
         steps = [pair for clip in clips for pair in pairwise(clip)]
-        cuts, steps = ([p[i] for i in rng.permutation(len(p))[:n_pairs]] for p in (cuts, steps))
+        joins, steps = ([p[i] for i in rng.permutation(len(p))[:N_PAIRS]] for p in (joins, steps))
         for name, dress in (DRESSES | JUMPS).items():
-            found = {"cuts found (%)": share(cuts, dress), "false cuts (%)": share(steps, dress)}
+            found = {"cuts found (%)": share(joins, dress), "false cuts (%)": share(steps, dress)}
             rows.append({"clips": half, "footage": name} | found)
-    print(markdown(rows))
-    whole = {
-        "davis-train": paths,
-        "davis": sorted((data / "davis/JPEGImages/480p").iterdir()),
-        "chen": sorted((data / "chen/frames").iterdir()),
-        "long": sorted((data / "long").glob("*.mp4")),
-    }
-    for name, clips in whole.items():
-        cuts = [is_scene_cut(*pair) for clip in clips for pair in pairwise(frames_of(clip))]
-        print(f"{name}: {sum(cuts)} false cuts in {len(cuts):,} pairs of frames")
+    yield rows
+    rows = []
+    for pattern in PLAIN_CLIPS:
+        clips = (frames_of(path, run) for path in run.some(run.files(pattern)))
+        found = [is_scene_cut(*pair) for clip in clips for pair in pairwise(clip)]
+        rows.append({"clips": pattern.split("/")[0], "pairs": len(found), "false cuts": sum(found)})
+    yield rows
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+PARTS = (cuts,)

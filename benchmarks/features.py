@@ -1,6 +1,4 @@
-"""Time every public feature, through the API and the command line, at two sizes.
-
-python benchmarks/features.py
+"""The time of every public feature, through the API and the command line.
 
 The clips are generated, and nothing was tuned to them. The large one has ten times the frames,
 so a growth far above 10 marks work that grows faster than its job.
@@ -19,7 +17,6 @@ from matplotlib import pyplot
 from PIL import Image
 
 import vidgraph as vg
-from vidgraph.support.spreadsheets import markdown
 from vidgraph.video.encoding import encode_video
 
 SIZE = (180, 320)
@@ -179,14 +176,18 @@ def time_all(n_frames, with_commands=True):
     return seconds
 
 
-matplotlib.use("Agg")
-time_all(2, with_commands=False)  # Warm up.
-small, large = time_all(10), time_all(100)
-print(
-    markdown(
-        [
-            {"feature": k, "10 frames (s)": s, "100 frames (s)": large[k], "growth": large[k] / s}
-            for k, s in small.items()
-        ]
-    )
-)
+def features(run):
+    """Every feature and command at two sizes, and its growth. Timed."""
+    matplotlib.use("Agg")
+    small = time_all(2, with_commands=False)  # It may compile.
+    if run.trial:
+        yield [{"feature": name, "2 frames (s)": s} for name, s in small.items()]
+        return
+    small, large = time_all(10), time_all(100)
+    yield [
+        {"feature": k, "10 frames (s)": s, "100 frames (s)": large[k], "growth": large[k] / s}
+        for k, s in small.items()
+    ]
+
+
+PARTS = (features,)

@@ -1,24 +1,63 @@
-"""Repeat a paper's comparisons, with the presets of `vg.benchmark`.
+"""The papers' experiments, by the presets of `vg.benchmark`, and the MRF's solver."""
 
-python benchmarks/papers.py le2016 DATA_DIR OUT_DIR    # Chen and SegTrack, and Figures 2 and 3
-python benchmarks/papers.py yi2015 DATA_DIR OUT_DIR    # Chen and DAVIS
-
-`--presets` and `--sets` choose some of them.
-"""
-
-import argparse
-from pathlib import Path
+import time
+from unittest import mock
 
 import numpy as np
 
 import vidgraph as vg
 from vidgraph.experiments.presets import PRESETS
+from vidgraph.methods.msp_mrf import method, steps
 from vidgraph.viz.figures import new_figure, save_figure
 
-SETS = {
-    "le2016": {"chen": {}, "segtrack": {}},
-    "yi2015": {"chen": {}, "davis": {"stop": 30, "scale": 0.5}},
-}
+
+def preset(run, name, rows, data_set="chen", **changes):
+    """Run some rows of a preset, write its report, and return that as text."""
+    methods = {row: PRESETS[name]["methods"][row] for row in run.some(rows)}
+    report = vg.benchmark(run.clips(data_set), **PRESETS[name] | {"methods": methods} | changes)
+    report.write(run.out / f"{name}-{data_set}")
+    return f"{name} on {data_set}\n\n{report}"
+
+
+def pgp(run):
+    """PGP and the geodesic histogram, with our defaults and in the authors' form."""
+    yield preset(run, "le2016-pgp-departures", ["default", "default + 2D"])
+    yield preset(run, "le2016-pgp", ["pgp", "pgp + 1D", "pgp + 2D"])
+    yield preset(run, "le2016-pgp", ["pgp", "pgp + 2D", "pgp + 2Dsp"], "segtrack", height=None)
+
+
+def spectral(run):
+    """Spectral clustering and the geodesic histogram, in the same two forms."""
+    yield preset(run, "le2016-spectral-departures", ["default", "default + 2D"])
+    yield preset(run, "le2016-spectral", ["spectral", "spectral + 2D"])
+
+
+def msp_mrf(run):
+    """MSP-MRF beside GBH and the oracle."""
+    yield preset(run, "yi2015", ["gbh", "msp-mrf", "oracle"])
+
+
+def potts(run):
+    """The MRF's moves beside plain expansion by either solver. Needs the gco extra. Timed."""
+    rows = []
+    for clip in run.clips("chen", clips=["bus", "soccer"]):
+        graph = vg.build_graph(clip.video, **vg.MSPMRF.graph_options)
+        for threshold in (0.8, 0.7):
+            with mock.patch.object(method, "infer", wraps=steps.infer) as spy:
+                vg.segment(graph, "msp-mrf", n_labels=150, threshold=threshold)
+            likelihood, psi = spy.call_args.args
+            problem = 1 - likelihood.toarray(), psi.pairs, psi.affinity
+            row = {"clip": clip.name, "edges": len(psi.pairs)}
+            for solver in ("ours", "maxflow", "gco"):
+                start = time.perf_counter()
+                if solver == "ours":
+                    found = steps.infer(likelihood, psi)
+                else:
+                    found = vg.minimize_potts(*problem, solver=solver)
+                row[f"{solver} (s)"] = time.perf_counter() - start
+                row[f"{solver} energy"] = found.energies[-1]
+            rows.append(row)
+    yield rows
 
 
 def histogram_figures(folder):
@@ -44,25 +83,10 @@ def histogram_figures(folder):
     save_figure(figure, folder / "histogram_similarity.png")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paper", choices=SETS)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("--sets", nargs="+", help="by default both of the paper's")
-    parser.add_argument("--presets", nargs="+", choices=PRESETS, help="by default all of its own")
-    arguments = parser.parse_args()
-    if arguments.paper == "le2016":
-        histogram_figures(arguments.output)
-    for name in arguments.sets or SETS[arguments.paper]:
-        options = SETS[arguments.paper][name]
-        for preset in arguments.presets or [p for p in PRESETS if p.startswith(arguments.paper)]:
-            report = vg.benchmark(
-                vg.read_dataset(name, arguments.data / name, **options), **PRESETS[preset]
-            )
-            report.write(arguments.output / f"{preset}-{name}")
-            print(f"{preset} on {name}\n{report}", flush=True)
+def histogram_pictures(run):
+    """Draw histogram_bins.png and histogram_similarity.png."""
+    histogram_figures(run.out)
+    yield f"wrote both in {run.out}"
 
 
-if __name__ == "__main__":
-    main()
+PARTS = (pgp, spectral, msp_mrf, potts, histogram_pictures)

@@ -1,24 +1,20 @@
-"""How well `vg.track` links masks: on real cells, and on generated cells and walkers.
+"""How well and how fast `vg.track` links masks: of real cells, and of generated cells and walkers.
 
-    python benchmarks/tracking.py [--cells FOLDER]
-
-The folder holds `.npz` files with `images`, `masks` under their track ids, and (track, parent)
-rows as `parents`. Every frame's ids are shuffled and some masks removed. A link joins an instance
-to the last instance of its track or, failing that, of an ancestor. Errors are wrong plus missing
-links. A division is right when the mother and all daughters are.
+The real sequences are `.npz` files with `images`, `masks` under their track ids, and (track,
+parent) rows as `parents`. Every frame's ids are shuffled and some masks removed. A link joins an
+instance to the last instance of its track or, failing that, of an ancestor. Errors are wrong plus
+missing links. A division is right when the mother and all daughters are.
 """
 
-import argparse
+import resource
+import time
 from collections import Counter
-from itertools import islice
-from pathlib import Path
 
-import cv2
 import numpy as np
 
 import vidgraph as vg
+from benchmarks.generated import as_detected, grow, walkers
 from vidgraph.samples.cells import Culture
-from vidgraph.support.spreadsheets import markdown
 
 CULTURES = {
     "slow": Culture(100, speed=0.15),
@@ -27,56 +23,6 @@ CULTURES = {
     "jolted stage": Culture(100, radius=5, drift=1.5),
     "swimming": Culture(100, radius=4, cover=0.04, speed=2.5, persistence=0.95, cycle=100),
 }
-
-
-def grow(culture, n_frames, seed):
-    """Return a culture's images, true ids and parents."""
-    parents = {}
-    frames = islice(culture.film(seed, parents), n_frames)
-    images, truth = zip(*((image, ids.astype(np.uint16)) for image, ids in frames), strict=True)
-    return np.stack(images), np.stack(truth), parents
-
-
-def walkers(n_walkers, n_frames, speed, seed):
-    """Return figures that cross a street in perspective, behind each other and behind a pole.
-
-    `speed` is in body widths a frame. As from a detector, the outlines jitter, and a figure that
-    is mostly hidden has no mask.
-    """
-    rng, height, width = np.random.default_rng(seed), 240, 400
-    street = cv2.GaussianBlur(rng.normal(110, 90, (height, width, 3)), None, 2)
-    feet = np.sort(rng.uniform(70, height, n_walkers))
-    girth = feet / 11 * rng.uniform(0.85, 1.15, n_walkers)
-    pace = speed * girth * rng.choice([-1, 1], n_walkers) * rng.uniform(0.6, 1.4, n_walkers)
-    x = rng.uniform(0, width, n_walkers) - pace * rng.uniform(0, n_frames, n_walkers)
-    clothes = rng.uniform(20, 200, (n_walkers, 2, 1)) + rng.normal(0, 20, (n_walkers, 2, 3))
-    images, truths = [], []
-    for _ in range(n_frames):
-        pace *= rng.lognormal(0, 0.03, n_walkers)
-        x += pace
-        image, truth = street.copy(), np.zeros((height, width), np.int32)
-        for i, w in enumerate(girth):
-            stride = 0.8 + 0.3 * np.sin(2 * x[i] / w)
-            for part, (rise, across) in enumerate([(0.9, stride), (2.3, 1.0)]):
-                outline = np.array([x[i], feet[i] - rise * w, across * w, 1.9 * w])
-                seen = outline + rng.normal(0, 0.04 * w, 4)
-                cv2.ellipse(image, (outline[:2], outline[2:], 0), clothes[i, part].tolist(), -1)
-                cv2.ellipse(truth, (seen[:2], seen[2:], 0), i + 1, -1)
-        image[:, 195:207], truth[:, 195:207] = 60, 0
-        shown = np.bincount(truth.ravel(), minlength=n_walkers + 1) > np.append(0, 0.7 * girth**2)
-        images.append((image + rng.normal(0, 3, (height, width, 1))).clip(0, 255).astype(np.uint8))
-        truths.append(truth * shown[truth])
-    return np.stack(images), np.stack(truths), {}
-
-
-def as_detected(truth, missed, seed=0):
-    """Return masks with a share of the instances missed, and new ids in every frame."""
-    rng, n = np.random.default_rng(seed), int(truth.max()) + 1
-    masks = np.empty_like(truth)
-    for t, frame in enumerate(truth):
-        kept = rng.random(n) >= missed
-        masks[t] = (np.append(0, rng.permutation(n - 1) + 1) * kept)[frame]
-    return masks
 
 
 def predecessors(frames, tracks, parents):
@@ -114,7 +60,7 @@ def score(tracks, masks, truth, parents):
     )
 
 
-def run(images, truth, parents, missed=0.02):
+def track_and_score(images, truth, parents, missed=0.02):
     masks = as_detected(truth, missed)
     return score(vg.track(images, masks, divisions=bool(parents)), masks, truth, parents)
 
@@ -130,26 +76,42 @@ def row(name, counts):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cells", type=Path, help="a folder of real sequences")
-    folder = parser.parse_args().cells
+def tracking(run):
+    """Errors in the links and divisions of `track`."""
     scores = {}
-    for path in sorted(folder.glob("*.npz")) if folder else ():
+    for path in run.files("cells/*.npz"):
         with np.load(path) as data:
             images, truth, parents = data["images"], data["masks"], dict(data["parents"].tolist())
         for stride in (1, 3):
-            scores[f"{path.stem}, stride {stride}"] = run(
-                images[::stride], truth[::stride], parents
-            )
-    if scores:
-        scores["all real"] = sum(scores.values(), Counter())
-    for seed, (name, culture) in enumerate(CULTURES.items(), 100):
-        scores[f"cells, {name}"] = run(*grow(culture, 40, seed))
-    scores["walkers, slow"] = run(*walkers(20, 80, 0.25, 100), missed=0.05)
-    scores["walkers, fast"] = run(*walkers(40, 50, 0.9, 101), missed=0.05)
-    print(markdown([row(name, counts) for name, counts in scores.items()]))
+            kept = slice(0, run.frames(), stride)
+            name = f"{path.stem}, stride {stride}"
+            scores[name] = track_and_score(images[kept], truth[kept], parents)
+    scores["all real"] = sum(scores.values(), Counter())
+    for seed, (name, culture) in enumerate(run.some(CULTURES.items()), 100):
+        scores[f"cells, {name}"] = track_and_score(*grow(culture, run.frames(40), seed))
+    scores["walkers, slow"] = track_and_score(*walkers(20, run.frames(80), 0.25, 100), missed=0.05)
+    scores["walkers, fast"] = track_and_score(*walkers(40, run.frames(50), 0.9, 101), missed=0.05)
+    yield [row(name, counts) for name, counts in scores.items()]
 
 
-if __name__ == "__main__":
-    main()
+def time_culture(n_cells, n_frames):
+    vg.track(*vg.sample_cells()[:2])  # It may compile.
+    images, truth, parents = grow(Culture(n_cells, radius=6, cover=0.25, cycle=200), n_frames, 0)
+    masks = as_detected(truth, 0.02)
+    wall, cpu = time.perf_counter(), time.process_time()
+    tracks = vg.track(images, masks)
+    cost = {"seconds": time.perf_counter() - wall, "CPU seconds": time.process_time() - cpu}
+    cost["peak GiB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # From KiB.
+    return row(f"{n_cells:,} cells in {images.shape}", score(tracks, masks, truth, parents)) | cost
+
+
+def tracking_time(run):
+    """`track` on 100 frames of up to 10,000 cells, at one density. Timed.
+
+    The peak is that of the process so far, and includes the arrays, so run this part alone.
+    """
+    counts = (20, 50) if run.trial else (1000, 10000)
+    yield [time_culture(n_cells, run.frames(100)) for n_cells in counts]
+
+
+PARTS = (tracking, tracking_time)

@@ -1,0 +1,1 @@
+"""The measurements behind the manual's figures. Run ``python -m benchmarks --help`` in a clone."""
