@@ -22,7 +22,7 @@ from vidgraph.linking.occlusions import usual_area
 from vidgraph.linking.solver import solve
 from vidgraph.linking.tracks import Tracks
 from vidgraph.objects.bodies import part_into_instances
-from vidgraph.objects.evidence import nodes_of, subtraction
+from vidgraph.objects.evidence import nodes_of, speed, subtraction
 from vidgraph.objects.movers import foreground, mover_odds
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.sharing import Pieces, share_out, wholeness
@@ -45,7 +45,8 @@ from vidgraph.video.clip import Video, VideoLike
 
 LONGEST_HIDDEN = 30  # frames
 _OVERLAP = 3  # Frames that two windows share, and for which instances are followed by the flow.
-_LEAST_MOVING = 3  # The frames in which an object must be seen to move.
+_LEAST_MOVING = 3  # The frames in which an object must be seen to move,
+_LEAST_TRAVEL = 5.0  # and the working pixels that it must cover, which a creeping tripod does not.
 # In grey levels: a mismatch that is too large for noise, and one that is too small to count.
 _LARGE, _SMALL = 10.0, 1.0
 _BETTER = 1.5  # By this factor a mover's own flow must match better than the camera's.
@@ -187,7 +188,7 @@ class _Detector:
             frame = measure_frame(pixels.rgb(t), mask, backward)
             # Over a plain backdrop the camera's flow was fitted to the objects themselves.
             still = (background := backgrounds[t]) is not None and background.is_plain
-            frame.nodes["moves"] = _moves(graph, t, frame, still)
+            frame.nodes["own_speed"] = _own_speed(graph, t, frame, still)
             return frame, runs, _pieces(nodes, frame)
 
         frames, drawn, tables = zip(
@@ -220,23 +221,26 @@ def _pieces(nodes: np.ndarray, frame: Frame) -> dict[str, np.ndarray]:
     }
 
 
-def _moves(graph: VideoGraph, t: int, frame: Frame, still: bool) -> np.ndarray:
-    """Say whether the camera's motion fails to explain each instance in the next frame.
+def _own_speed(graph: VideoGraph, t: int, frame: Frame, still: bool) -> np.ndarray:
+    """Return each instance's speed against the camera, or 0 if the camera's motion explains it.
 
-    The flow errs on flat or fine patterns, so the pixels decide.
+    The flow errs on flat or fine patterns, so the pixels of the next frame decide. Where they show
+    a change that no flow explains, the speed counts as a pixel a frame.
     """
     pixels, n, at = graph.pixels, len(frame.nodes["area"]), tuple(frame.probes.T)
     if not (n and pixels.linked[t : t + 1].any()):
-        return np.zeros(n, bool)
+        return np.zeros(n)
     now, following = (cv2.blur(pixels.rgb(s), (3, 3)) for s in (t, t + 1))
     following, mismatches = lit_like(following, now), []
-    for flow in (camera_flow(graph, t)[at] * (not still), pixels.forward[t][at]):
+    camera, own = camera_flow(graph, t)[at] * (not still), pixels.forward[t][at]
+    for flow in (camera, own):
         to = np.round(frame.probes + flow[:, ::-1], 3)
         seen = [map_coordinates(following[..., c], to.T, float, 1, cval=np.nan) for c in range(3)]
         differences = np.nan_to_num(np.abs(np.transpose(seen) - now[at]))  # Some leave the frame.
         mismatches.append(mean_rows(frame.node_map[at], differences.max(axis=1), n))
     by_camera, by_flow = mismatches
-    return by_camera > np.minimum(_BETTER * by_flow + _SMALL, _LARGE)
+    by_itself = mean_rows(frame.node_map[at], speed(own - camera), n)
+    return np.where(by_camera > _BETTER * by_flow + _SMALL, by_itself, by_camera > _LARGE)
 
 
 def _identify(
@@ -263,10 +267,12 @@ def _identify(
     # Each track is judged by its frames: whether it moves in a few, and is large in most.
     n = labels.max(initial=0) + 1
     cells, cell = group_pairs(labels, n + found.frame[instance], n + len(column("same_view")))
-    moves = sum_rows(cell, found.nodes["moves"][instance], len(cells)) > 0
+    steps = mean_rows(cell, found.nodes["own_speed"][instance], len(cells))
     large = sum_rows(cell, area, len(cells)) * windows[0]["zoom"].prod() >= min_area
-    needed = np.clip((column("same_view") == 1).sum(), 1, _LEAST_MOVING)
-    real = (sum_rows(cells[:, 0], moves, n) >= needed) & (mean_rows(cells[:, 0], large, n) >= 0.5)
+    n_steps, track = max((column("same_view") == 1).sum(), 1), cells[:, 0]
+    real = sum_rows(track, steps > 0, n) >= min(n_steps, _LEAST_MOVING)
+    real &= sum_rows(track, steps, n) >= min(n_steps / 10, _LEAST_TRAVEL)
+    real &= mean_rows(track, large, n) >= 0.5
     real[0] = False
     largest_first = np.argsort(-sum_rows(labels, area, n) * real, kind="stable")[: real.sum()]
     id_of = np.zeros(n, np.int32)
