@@ -11,7 +11,7 @@ from scipy.signal import find_peaks
 from scipy.sparse.csgraph import dijkstra
 
 from vidgraph.algorithms.edges import adjacency
-from vidgraph.algorithms.grouping import best_rows, count_pairs
+from vidgraph.algorithms.grouping import best_rows, count_pairs, count_rows
 from vidgraph.graph.core import VideoGraph
 from vidgraph.objects.evidence import frame_edges, nodes_of, places, saturate, subtraction
 
@@ -42,13 +42,16 @@ def part_into_instances(graph: VideoGraph, t: int, nodes: np.ndarray) -> np.ndar
     ids, most = np.zeros(own.stop - own.start + 1, np.int32), best_rows(node, shared)
     ids[node[most]] = within[most]
     for piece, (left, top, width, height, _) in enumerate(boxes.tolist()):
-        if piece and min(width, height) >= 8:
-            window = np.s_[top : top + height, left : left + width]
-            part = np.where(ids[nodes[window]] == piece, nodes[window], -1)
-            skyline = (height - (part >= 0).argmax(axis=0)) * (part >= 0).any(axis=0)
-            rise = max(2, _HEAD * height)
-            heads = find_peaks(np.pad(skyline, 1), _TALL * height, prominence=rise)[0] - 1
-            body = _bodies(graph, t, window, part, heads.tolist())
+        if not piece or min(width, height) < 8 or 2 * width < height:  # No room for two.
+            continue
+        window = np.s_[top : top + height, left : left + width]
+        own_pixels = ids[nodes[window]] == piece
+        skyline = np.zeros(width + 2)
+        skyline[1:-1] = (height - own_pixels.argmax(axis=0)) * own_pixels.any(axis=0)
+        heads = find_peaks(skyline, _TALL * height, prominence=max(2, _HEAD * height))[0] - 1
+        if len(heads) > 1:
+            part = np.where(own_pixels, nodes[window], -1)
+            body = _bodies(graph, t, window, part, heads.tolist()) * (ids[:-1] == piece)
             ids[:-1][body > 0] = n_ids + body[body > 0] - 1
             n_ids += body.max()
     return ids[:-1]
@@ -59,13 +62,11 @@ def _bodies(
 ) -> np.ndarray:
     """Number the bodies in one piece from 0, for each node. `heads` are columns of the window."""
     inside, height, x = part >= 0, len(part), places(graph)[nodes_of(graph, t), 0]
-    if len(heads) < 2:
-        return np.zeros(len(x), int)
     edges = frame_edges(graph, t)
-    pairs = edges.pairs[np.isin(edges.pairs, part).all(axis=1)]
-    colors = np.ptp(graph.node_values("lab")[nodes_of(graph, t)][pairs], axis=1) / _COLOR_UNIT
-    lengths = _SIDEWAYS * np.ptp(x[pairs], axis=1) / height + saturate((colors**2).sum(axis=1), 1)
-    lengths = adjacency(len(x), pairs, lengths) + edges.separation * adjacency(len(x), pairs)
+    rows = np.flatnonzero((count_rows(part, len(x)) > 0)[edges.pairs].all(axis=1))
+    (u, v), lab = edges.pairs[rows].T, graph.node_values("lab")[nodes_of(graph, t)] / _COLOR_UNIT
+    apart = edges.border_chance[rows] + saturate(((lab[u] - lab[v]) ** 2).sum(axis=1), 1)
+    lengths = adjacency(len(x), edges.pairs[rows], apart + _SIDEWAYS * abs(x[u] - x[v]) / height)
     weak = (1 - cv2.dilate(graph.pixels.contours[t][window], np.ones((1, 3)))).clip(0)
     # The frame's lower edge cuts a near body short.
     upright = _UPRIGHT * (0.7 if window[0].stop == graph.pixels.working_size[0] else 1)
@@ -76,7 +77,7 @@ def _bodies(
         body[node[seeds]] = head[seeds]
         source = dijkstra(lengths, True, node[seeds], True, min_only=True)[2]
         nearest = np.abs(x[:, None] - window[1].start - heads).argmin(axis=1)
-        body = np.where(source >= 0, body[source.clip(0)], nearest) * np.isin(range(len(x)), part)
+        body = np.where(source >= 0, body[source.clip(0)], nearest)
         painted = np.where(inside, body[part], -1)
         pixels = [np.argwhere(painted == i) for i in range(len(heads))]
         sizes = np.array(list(map(len, pixels)))

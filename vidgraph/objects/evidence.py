@@ -4,6 +4,8 @@ Each is computed on first request. A node attribute of the same name takes its p
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -163,12 +165,19 @@ def smoothness(graph: VideoGraph) -> np.ndarray:
     return graph.cached("smoothness", compute)
 
 
-class FrameEdges(NamedTuple):
-    """One frame's spatial edges, with its nodes numbered from 0."""
+@dataclass(frozen=True, eq=False)
+class FrameEdges:
+    """One frame's spatial edges, with its `n_nodes` numbered from 0."""
 
+    n_nodes: int
     pairs: np.ndarray
     smoothness: np.ndarray
-    separation: sparse.csr_array
+    border_chance: np.ndarray
+
+    @cached_property
+    def separation(self) -> sparse.csr_array:
+        """The matrix of `border_chance`."""
+        return adjacency(self.n_nodes, self.pairs, self.border_chance)
 
 
 def frame_edges(graph: VideoGraph, t: int) -> FrameEdges:
@@ -176,14 +185,14 @@ def frame_edges(graph: VideoGraph, t: int) -> FrameEdges:
 
     def compute() -> list[FrameEdges]:
         rows, first = np.flatnonzero(graph.base.mask("spatial")), first_nodes(graph)
-        frame = graph.frame[graph.edges[rows, 0]]
+        frame, values = graph.frame[graph.edges[rows, 0]], (smoothness(graph), separation(graph))
         ends = np.bincount(frame, minlength=graph.n_frames).cumsum()[:-1]
-        found = []
-        for s, own in enumerate(np.split(rows[frame.argsort(kind="stable")], ends)):
-            pairs = graph.edges[own] - first[s]
-            lengths = adjacency(first[s + 1] - first[s], pairs, separation(graph)[own])
-            found.append(FrameEdges(pairs, smoothness(graph)[own], lengths))
-        return found
+        return [
+            FrameEdges(
+                first[s + 1] - first[s], graph.edges[own] - first[s], *(v[own] for v in values)
+            )
+            for s, own in enumerate(np.split(rows[frame.argsort(kind="stable")], ends))
+        ]
 
     return graph.cached("frame edges", compute)[t]
 

@@ -7,7 +7,6 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import map_coordinates
 from scipy.special import expit
 
 from vidgraph.algorithms.grouping import count_rows, group_pairs, mean_rows, sum_rows
@@ -22,7 +21,7 @@ from vidgraph.linking.occlusions import usual_area
 from vidgraph.linking.solver import solve
 from vidgraph.linking.tracks import Tracks
 from vidgraph.objects.bodies import part_into_instances
-from vidgraph.objects.evidence import nodes_of, speed, subtraction
+from vidgraph.objects.evidence import frame_edges, nodes_of, speed, subtraction
 from vidgraph.objects.movers import foreground, mover_odds
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.sharing import Pieces, share_out, wholeness
@@ -40,7 +39,7 @@ from vidgraph.streaming.windows import Visit, collect_windows
 from vidgraph.support.checks import check_flag, check_number
 from vidgraph.support.errors import InputError
 from vidgraph.support.files import PathLike
-from vidgraph.support.parallel import spread
+from vidgraph.support.parallel import row_blocks, spread
 from vidgraph.video.clip import Video, VideoLike
 
 LONGEST_HIDDEN = 30  # frames
@@ -178,6 +177,8 @@ class _Detector:
         chance = expit(mover_odds(graph, known))
         outliner = Outliner(graph, foreground(graph) * np.arange(1, graph.n_nodes + 1), chance)
 
+        frame_edges(graph, 0)  # Before the threads, which would each sort them.
+
         def measure(t: int) -> tuple[Frame, np.ndarray | None, Arrays]:
             backward = pixels.backward[t - 1] if t and pixels.linked[t - 1] else None
             if t < n_shared:  # Links must reach the instances that the window before found.
@@ -228,15 +229,19 @@ def _own_speed(graph: VideoGraph, t: int, frame: Frame, still: bool) -> np.ndarr
     a change that no flow explains, the speed counts as a pixel a frame.
     """
     pixels, n, at = graph.pixels, len(frame.nodes["area"]), tuple(frame.probes.T)
-    if not (n and pixels.linked[t : t + 1].any()):
+    if not (len(frame.probes) and pixels.linked[t : t + 1].any()):
         return np.zeros(n)
     now, following = (cv2.blur(pixels.rgb(s), (3, 3)) for s in (t, t + 1))
     following, mismatches = lit_like(following, now), []
     camera, own = camera_flow(graph, t)[at] * (not still), pixels.forward[t][at]
     for flow in (camera, own):
-        to = np.round(frame.probes + flow[:, ::-1], 3)
-        seen = [map_coordinates(following[..., c], to.T, float, 1, cval=np.nan) for c in range(3)]
-        differences = np.nan_to_num(np.abs(np.transpose(seen) - now[at]))  # Some leave the frame.
+        to = (frame.probes[:, ::-1] + flow).astype(np.float32)
+        # OpenCV takes maps of under 32,767 columns.
+        seen = np.vstack(
+            [cv2.remap(following, to[None, rows], None, 1)[0] for rows in row_blocks(len(to))]
+        )
+        in_view = ((to >= 0) & (to <= np.subtract(now.shape[1::-1], 1))).all(axis=1)
+        differences = cv2.absdiff(seen, now[at]) * in_view[:, None]
         mismatches.append(mean_rows(frame.node_map[at], differences.max(axis=1), n))
     by_camera, by_flow = mismatches
     by_itself = mean_rows(frame.node_map[at], speed(own - camera), n)
