@@ -23,9 +23,13 @@ SMOOTHNESS = 0.2
 OBJECT_BIAS = 0.2  # In log odds. A part that is lost stays lost, so doubt favours the object.
 _UNLIKE = 1.6  # The root of a gap in appearance that no change of light or pose gives in one frame.
 _ABSENT = -20.0  # The log odds of an object where no sweep has looked for it.
-# A correction adds so many log odds at its own node, and they fall off with geodesic distance.
-_PULL, _REACH = 16.0, 0.12
-_STEP = {"spatial": 0.012, "temporal": 0.002}  # The length of an edge that crosses no border.
+# A correction adds the log odds that its own node lacked, and a margin. They fall off as exp(-d),
+# so what was surer than that node holds. Here d is a geodesic distance plus the gap in appearance.
+# The cap is for a click on a thin part, whose superpixel is mostly background. Chosen on DAVIS.
+_MARGIN, _MOST_LACKING = 2.0, 4.0
+_STEP = {"spatial": 0.1, "temporal": 0.017}  # The length of an edge that crosses no border.
+_BORDER_LENGTH, _APPEARANCE_LENGTH = 5.0, 0.3
+_CLOSE, _FARTHEST = 0.3, 5.0  # So close, a node counts as marked; so far, the pull ends.
 
 Score = Callable[[int, Columns], np.ndarray]  # From a frame and an object's features to log odds.
 
@@ -56,13 +60,11 @@ class Follower:
         self.labels = np.zeros(graph.n_nodes, np.int32)
         self.log_odds = np.full((graph.n_nodes, len(defined_at)), _ABSENT, np.float32)
         self.log_odds[:, 0] = 0
-        # Each node's distance from the nearest mark, and the label that this corrects it to.
-        self._to_mark, self._pulled = (
-            np.full(graph.n_nodes, np.inf),
-            np.full(graph.n_nodes, UNMARKED),
-        )
+        # Each node's distance from the nearest mark, the label that this pulls it to, and how hard.
+        self._to_mark = np.full(graph.n_nodes, np.inf)
+        self._pulled, self._pull = np.full(graph.n_nodes, UNMARKED), np.zeros(graph.n_nodes)
         self._learnt = node_rows(graph)[:0]  # What the forward sweep kept of the marks.
-        self._spread: set[int] = set()  # The frames whose corrections are in those two.
+        self._spread: set[int] = set()  # The frames whose corrections are in those three.
 
     @property
     def chance(self) -> np.ndarray:
@@ -156,17 +158,24 @@ class Follower:
             True,
             nodes.start + sources,
             True,
-            limit=5 * _REACH,
+            limit=_FARTHEST,
             min_only=True,
         )
-        nearer = np.flatnonzero(np.isfinite(distance) & (distance <= self._to_mark))
+        reached, looks = np.flatnonzero(np.isfinite(distance)), node_rows(self._graph)["appearance"]
+        gaps = np.square(looks[reached] - looks[source[reached]]).sum(axis=1)
+        distance[reached] += _APPEARANCE_LENGTH * gaps
+        nearer = reached[distance[reached] <= self._to_mark[reached]]
+        mark = source[nearer] - nodes.start
+        odds, rows = self.log_odds[nodes], np.arange(len(wanted))
+        lacking = (odds[rows, had] - odds[rows, wanted]).clip(max=_MOST_LACKING)
+        self._pull[nearer] = (lacking[mark] + _MARGIN) * np.exp(-distance[nearer])
         self._to_mark[nearer] = distance[nearer]
-        self._pulled[nearer] = np.where(corrects, wanted, UNMARKED)[source[nearer] - nodes.start]
+        self._pulled[nearer] = np.where(corrects, wanted, UNMARKED)[mark]
 
     def _odds(self, nodes: slice) -> np.ndarray:
         """Return `log_odds`, with the pull of the corrections."""
         pulled = self._pulled[nodes, None] == np.arange(len(self._defined_at))
-        return self.log_odds[nodes] + pulled * _PULL * np.exp(-self._to_mark[nodes, None] / _REACH)
+        return self.log_odds[nodes] + pulled * self._pull[nodes, None]
 
     def _solve(self, t: int, nodes: slice, marks: Marks | None) -> np.ndarray:
         odds, edges = self._odds(nodes), frame_edges(self._graph, t)
@@ -180,7 +189,7 @@ class Follower:
             )
             guessed = marks.allowed.all(axis=1) & ~marks.touched & (marks.labels > 0)
             # Close to a correcting click, everything else gives way.
-            close = marks.touched.any() & (self._to_mark[nodes] < _REACH) & (pulled != UNMARKED)
+            close = marks.touched.any() & (self._to_mark[nodes] < _CLOSE) & (pulled != UNMARKED)
             for rows, label in (
                 (guessed & (had > 0) & (self._defined_at[had] < t), had),
                 (close, pulled),
@@ -198,7 +207,7 @@ class Follower:
             return np.zeros(nodes.stop - nodes.start, bool)
         if t in self._defined_at[1:] or not marks.allowed.all():
             return ~marks.doubtful | (self.labels[nodes] > 0)
-        return marks.touched | (self._to_mark[nodes] < _REACH / 2)
+        return marks.touched | (self._to_mark[nodes] < _CLOSE)
 
 
 def _lengths(graph: VideoGraph) -> sparse.csr_array:
@@ -206,6 +215,6 @@ def _lengths(graph: VideoGraph) -> sparse.csr_array:
 
     def compute() -> sparse.csr_array:
         step = np.where(graph.base.mask("temporal"), _STEP["temporal"], _STEP["spatial"])
-        return adjacency(graph.n_nodes, graph.edges, separation(graph) ** 2 + step)
+        return adjacency(graph.n_nodes, graph.edges, _BORDER_LENGTH * separation(graph) ** 2 + step)
 
     return graph.cached("correction lengths", compute)
