@@ -94,8 +94,9 @@ assert (ours.labels == theirs.labels).all()
 # ## On video
 #
 # Both pictures have the same number of segments over the whole clip. Each segment has a tint and a
-# white outline. Single linkage has one threshold, and at this count it has already joined the
-# shadow to the lawn. Under the rule each region has a limit of its own, and the shadow stays apart.
+# white outline. Single linkage has one threshold, so a speck with a strong outline is as good a
+# segment as the whole lawn. Under the rule a speck has a high limit and is taken in, which leaves
+# the count for larger regions.
 
 
 # %%
@@ -124,12 +125,12 @@ specks, parts = compare(photograph, k=1.5)
 # ## Where it fails
 #
 # Two regions are judged by the one shortest edge between them, in any frame. With a larger $k$, one
-# such edge pours the shirt into the wall, although nearly all of its outline is strong. Lesson 5
+# such edge pours the shirt into the scenery, although nearly all of its outline is strong. Lesson 5
 # lets the whole border vote.
 
 # %%
-leaky = vg.Segmentation(graph, felzenszwalb(graph, k=15)[0])
-vg.plot.segments(leaky, ax=plt.subplots(figsize=(4.5, 3.2))[1]).set_title("k = 15")
+leaky = vg.Segmentation(graph, felzenszwalb(graph, k=25)[0])
+vg.plot.segments(leaky, ax=plt.subplots(figsize=(4.5, 3.2))[1]).set_title("k = 25")
 plt.show()
 
 # %% [markdown]

@@ -102,7 +102,7 @@ assert labels == theirs.labels.tolist() and energy == theirs.energies[-1]
 # What moves? Let "still" cost a node its speed, and "moving" a flat 1.5, so that alone it says
 # "moving" above 1.5 pixels a frame. The speed comes from optical flow, which spills over outlines,
 # so the left picture tints pieces of the wall as moving. On the right, each edge weighs 30 times
-# its affinity. That pulls nearly all of them back to the wall, and leaves the walker and the ball.
+# its affinity. That pulls most of them back to the wall, and leaves the walker and the ball.
 
 # %%
 graph = vg.build_graph(video[:5], n_superpixels=200, flow="dis-fine")

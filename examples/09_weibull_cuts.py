@@ -95,8 +95,8 @@ assert abs(ours - 1.72) < 0.1 and abs(ours - theirs) < 0.2
 # ## On video
 #
 # This clip shows cells under a microscope. We fit the distances of its spatial edges, and cut those
-# above our threshold. They have two humps, the threshold falls between them, and each frame falls
-# into cells with no number chosen by us.
+# above our threshold. They have two humps, the threshold falls between them, and most cells come
+# out, frame by frame, with no number chosen by us.
 
 
 # %%

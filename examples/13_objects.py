@@ -163,9 +163,10 @@ show(clear, later)
 # %% [markdown]
 # ## Where it fails
 #
-# Now click once on the tortoise, which has no outline, and on the same scenery. None finds it, even
-# in frame 0. The cut pays for every edge of the border, so it shrinks round the seed. The geodesic
-# border lies about halfway between the seeds, wherever that may be.
+# Now click once on the tortoise, which has no outline, and on the same scenery. Even in frame 0,
+# the methods now disagree. The cut pays for every edge of the border, so it shrinks round the seed.
+# The watershed goes wherever one weak edge leads. The geodesic border lies about halfway between
+# the seeds, wherever that may be.
 
 # %%
 faint = family(graph, click([(0.86, 0.82)], scenery))

@@ -126,8 +126,9 @@ axes[1].set(xlabel="our chance of a border", ylabel="share that are borders")
 plt.show()
 
 # %% [markdown]
-# The chances part the two kinds of edge. On the right, they are roughly *calibrated*: the dotted
-# line is where a chance equals the share of such edges that are borders.
+# The chances part the two kinds of edge. They are *calibrated* if a chance equals the share of such
+# edges that are borders, which is the dotted line on the right. Ours are near it at both ends,
+# where nearly all edges lie.
 #
 # Any function from that table to chances can be the `score=` of the default method. It merges as in
 # lesson 5, computes the features afresh for the merged regions, and stops where the chance of a

@@ -44,8 +44,12 @@ practice, test = clips[:2], clips[2:]
 # %% [markdown]
 # ## 2. Look
 #
-# Run the default, and name its worst kind of mistake. `vidgraph explore footage/frames/park` writes
-# a page on which you can choose two nodes, and see why they were joined.
+# Run the default, and name its worst kind of mistake. This command writes a page on which you can
+# choose two nodes, and see why they were joined:
+#
+# ```sh
+# vidgraph explore footage/frames/park -o park.html
+# ```
 
 # %%
 graphs = [vg.build_graph(clip.video) for clip in practice]

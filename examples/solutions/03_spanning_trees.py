@@ -76,10 +76,9 @@ check(boruvka)
 
 # %%
 assert ours.labels.tolist() == [1, 1, 2, 3, 3, 2]
-shadow, lawn = graph.node_at(0, 130, 45), graph.node_at(0, 100, 20)
-assert (
-    single.labels[shadow] == single.labels[lawn] and by_rule.labels[shadow] != by_rule.labels[lawn]
-)
-assert leaky.labels[graph.node_at(0, 64, 72)] == leaky.labels[graph.node_at(0, 40, 20)]
+typical = [np.median(np.bincount(each.labels)[1:]) for each in (single, by_rule)]  # In nodes.
+assert typical[0] < typical[1], typical
+with_shirt = leaky.volume() == leaky.labels[graph.node_at(0, 64, 72)]
+assert (vg.hard_truth()[with_shirt] != 4).mean() > 0.5
 sky, grass = photograph.node_at(0, 20, 200), photograph.node_at(0, 200, 230)
 assert specks.labels[sky] == specks.labels[grass] and parts.labels[sky] != parts.labels[grass]

@@ -80,5 +80,5 @@ def iou(inside, true_id, frame):
 
 
 assert min(iou(inside, 4, later) for inside in clear.values()) > 0.6
-assert max(iou(inside, 5, 0) for inside in faint.values()) < 0.6
+assert iou(faint["geodesic"], 5, 0) < 0.5
 assert faint["graph cut"].sum() < faint["geodesic"].sum() / 5

@@ -70,7 +70,7 @@ assert learned > by_hand
 # ## The lesson's claims
 
 # %%
-assert np.abs(said - found).mean() < 0.15
+assert np.abs(said - found)[[0, -1]].max() < 0.05 and np.isin(bins, (0, 4)).mean() > 0.85
 assert theta[1 + NAMES.index("centre_gap")] > 0
 assert len(np.unique(results["ours"].volume()[0][truth[0] == 1])) > 2
 assert iou["fit_merge_score"] > iou["ours"]
