@@ -125,8 +125,8 @@ specks, parts = compare(photograph, k=1.5)
 # ## Where it fails
 #
 # Two regions are judged by the one shortest edge between them, in any frame. With a larger $k$, one
-# such edge pours the shirt into the scenery, although nearly all of its outline is strong. Lesson 5
-# lets the whole border vote.
+# such edge pours one thing into another, although nearly all of the outline between them is strong.
+# Lesson 5 lets the whole border vote.
 
 # %%
 leaky = vg.Segmentation(graph, felzenszwalb(graph, k=25)[0])

@@ -78,7 +78,8 @@ check(boruvka)
 assert ours.labels.tolist() == [1, 1, 2, 3, 3, 2]
 typical = [np.median(np.bincount(each.labels)[1:]) for each in (single, by_rule)]  # In nodes.
 assert typical[0] < typical[1], typical
-with_shirt = leaky.volume() == leaky.labels[graph.node_at(0, 64, 72)]
-assert (vg.hard_truth()[with_shirt] != 4).mean() > 0.5
+truth, volume = vg.hard_truth(), leaky.volume()
+homes = [np.bincount(volume[truth == thing]).argmax() for thing in (1, 2, 3, 4, 6)]
+assert len(set(homes)) < len(homes)  # Two things with clear outlines share their main segment.
 sky, grass = photograph.node_at(0, 20, 200), photograph.node_at(0, 200, 230)
 assert specks.labels[sky] == specks.labels[grass] and parts.labels[sky] != parts.labels[grass]
