@@ -21,7 +21,7 @@ from sklearn.random_projection import GaussianRandomProjection
 import vidgraph as vg
 from vidgraph.graph.runs import encode
 from vidgraph.results.summaries import own_attributes
-from vidgraph.results.youtube_vis import _frame_masks
+from vidgraph.results.youtube_vis import frame_masks
 
 FRAMES = np.asarray(vg.sample_clip(3, (48, 64)))
 
@@ -253,7 +253,7 @@ def test_network_arrays(small):
 )
 def test_run_lengths_are_those_of_pycocotools(ids, zoom):
     ids = ids.repeat(zoom, axis=0).repeat(zoom, axis=1)
-    masks = _frame_masks(encode(ids), ids.shape)
+    masks = frame_masks(encode(ids), ids.shape)
     assert list(masks) == np.setdiff1d(ids, 0).tolist()
     for i, (mask, box, area) in masks.items():
         wanted = coco_mask(ids == i)
