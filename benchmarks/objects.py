@@ -15,7 +15,7 @@ from scipy.stats import spearmanr
 import vidgraph as vg
 from benchmarks.common import by_clip, class_iou
 from benchmarks.generated import crowd
-from vidgraph.objects.sources import GRAPH_OPTIONS
+from vidgraph.objects.propagation import GRAPH_OPTIONS
 from vidgraph.pipeline.exploring import results_to_serve
 from vidgraph.viz.session import Session
 

@@ -21,9 +21,9 @@ from vidgraph.graph.core import VideoGraph
 from vidgraph.graph.pooling import find_pairs
 
 _MEETING = 0.3  # Two instances meet if they share so much of the smaller, under the flow,
-_SPECK = 0.12  # and the smaller has at least this share of the larger's area.
+_SPECK = 0.2  # and the smaller has at least this share of the larger's area.
 _WHOLE = 0.75  # Of the largest area nearby in time; an instance with less is partly hidden.
-_RECENT, _VELOCITY_FRAMES = 15, 6
+_VELOCITY_FRAMES, _RECENT, _REMEMBERED = 6, 15, 150  # Frames: for a velocity, a size and a look.
 _LOOK_NOISE = np.tile([8.0, 3.0, 3.0], 3)  # Lab units, for each third of an instance.
 
 # Costs and gains are on the scale of log odds. A sure instance gains 1 for being in a track.
@@ -31,7 +31,7 @@ _END, _END_AT_MEETING = 4.0, 10.0  # To begin or end a track in the open, and be
 _SHARING, _CROWDING = 0.04, 0.3  # A frame in another's instance; more where that is too small.
 _ROOM = 0.75  # Of the usual area: what each track in a shared instance needs.
 _MOST_COUNTED = 4  # Further tracks in one instance cost as much as this one.
-_GAP_GAIN, _PER_RIVAL, _PER_HIDDEN_FRAME, _LINKED = 12.0, 1.6, 0.1, 6.0
+_GAP_GAIN, _PER_RIVAL, _PER_HIDDEN_FRAME, _LINKED = 12.0, 1.6, 0.1, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ def follow_through_occlusions(
     counts, flows = _least_cost_flow(
         _holding_costs(graph, tracklet, worth), edges, cost, opening, closing, worth is None
     )
-    held = _name_tracks(graph, members, starts, ends, counts, edges.repeat(flows, axis=0))
+    held = _name_tracks(graph, members, counts, edges.repeat(flows, axis=0))
     rows = [(node, i) for own, ids in zip(members, held, strict=True) for i in ids for node in own]
     return np.array(rows, int).reshape(-1, 2)
 
@@ -229,44 +229,47 @@ def _least_cost_flow(
 
 
 def _name_tracks(
-    graph: VideoGraph,
-    members: list[np.ndarray],
-    starts: _State,
-    ends: _State,
-    counts: np.ndarray,
-    steps: np.ndarray,
+    graph: VideoGraph, members: list[np.ndarray], counts: np.ndarray, steps: np.ndarray
 ) -> list[list[int]]:
     """Return the tracks in each tracklet, given a (from, to) row of `steps` for each move."""
     held: list[list[int]] = [[] for _ in members]
     onward: list[list[int]] = [[] for _ in members]
     for a, b in steps.tolist():
         onward[a].append(b)
+    order = np.argsort([graph.frame[each[-1]] for each in members], kind="stable").tolist()
+    # A tracklet may be too short to show its looks, so it is judged with those that surely follow.
+    ahead = list(members)
+    for a in order[::-1]:
+        if counts[a] == 1 and onward[a] and counts[onward[a][0]] == 1:
+            ahead[a] = np.append(members[a], ahead[onward[a][0]])[:_REMEMBERED]
     alone: list[np.ndarray] = []  # For each track, the instances that it has had to itself.
-    for a in np.argsort([graph.frame[each[-1]] for each in members], kind="stable").tolist():
+    for a in order:
         for _ in range(counts[a] - len(held[a])):
             held[a].append(len(alone))
             alone.append(members[a][:0])
         tracks, targets = held[a], np.array(onward[a], int)
         if len(tracks) == 1:
-            alone[tracks[0]] = np.append(alone[tracks[0]][-10 * _RECENT :], members[a])
+            alone[tracks[0]] = np.append(alone[tracks[0]][-_REMEMBERED:], members[a])
         cost = np.zeros((len(tracks), len(targets)))
         if len(tracks) > 1 and len(targets):
             seen = _states(graph, [alone[i] if len(alone[i]) else members[a] for i in tracks])
-            cost = _exit_costs(seen, starts[targets], counts[targets] == 1, ends.area[a])
+            exits = _states(graph, [ahead[b][::-1] for b in targets])
+            cost = _exit_costs(seen, exits, counts[targets] == 1)
         for i, j in zip(*linear_sum_assignment(cost), strict=True):
             held[targets[j]].append(tracks[i])
     return held
 
 
-def _exit_costs(seen: _State, exits: _State, single: np.ndarray, area: float) -> np.ndarray:
+def _exit_costs(seen: _State, exits: _State, single: np.ndarray) -> np.ndarray:
     """Return the cost of each track, as last `seen` alone, leaving a group by each of `exits`."""
 
     def sides(places: np.ndarray) -> np.ndarray:
         """A whole group strays from its course together, so only who is on which side counts."""
         offsets = places - places.mean(axis=0)
-        return offsets / np.sqrt((offsets**2).sum(axis=1).mean() + 0.05 * area)
+        return offsets / np.sqrt((offsets**2).sum(axis=1).mean() + 0.1 * seen.area.mean())
 
     frames = (exits.frame.min() - seen.frame)[:, None]
     expected = sides(seen.place + frames * np.nan_to_num(seen.velocity))
     unlike = _unlikeness(seen[np.arange(len(frames))[:, None]], exits)
-    return ((expected[:, None] - sides(exits.place)) ** 2).sum(axis=2) + unlike * (1 + single) / 2
+    # The looks of an exit that holds several tracks are a mixture, and count for less.
+    return ((expected[:, None] - sides(exits.place)) ** 2).sum(axis=2) + unlike * (1 + single)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.perceptron import load_perceptron
@@ -22,6 +22,7 @@ from vidgraph.objects.prompts import UNMARKED
 SMOOTHNESS = 0.2
 OBJECT_BIAS = 0.2  # In log odds. A part that is lost stays lost, so doubt favours the object.
 _UNLIKE = 1.6  # The root of a gap in appearance that no change of light or pose gives in one frame.
+_MOVER_SHARE = 0.5
 _ABSENT = -20.0  # The log odds of an object where no sweep has looked for it.
 # A correction adds the log odds that its own node lacked, and a margin. They fall off as exp(-d),
 # so what was surer than that node holds. Here d is a geodesic distance plus the gap in appearance.
@@ -35,8 +36,14 @@ Score = Callable[[int, Columns], np.ndarray]  # From a frame and an object's fea
 
 
 def shipped_score(t: int, columns: Columns) -> np.ndarray:
-    """The `Score` that the package holds."""
-    return load_perceptron(__package__, "object_score.npz").log_odds(columns)
+    """The `Score` that the package holds.
+
+    A sweep keeps its own slips. So where the object is all that moves, `mover_odds`, which has no
+    memory, gets a say of its own.
+    """
+    odds = load_perceptron(__package__, "object_score.npz").log_odds(columns)
+    afresh = logit(columns["mover"].clip(1e-3, 1 - 1e-3))
+    return odds + _MOVER_SHARE * columns["fit_of_mover"] ** 2 * (afresh - odds)
 
 
 class Follower:
@@ -206,7 +213,7 @@ class Follower:
         if not marks:
             return np.zeros(nodes.stop - nodes.start, bool)
         if t in self._defined_at[1:] or not marks.allowed.all():
-            return ~marks.doubtful | (self.labels[nodes] > 0)
+            return np.ones(nodes.stop - nodes.start, bool)
         return marks.touched | (self._to_mark[nodes] < _CLOSE)
 
 

@@ -28,7 +28,6 @@ from vidgraph.objects.prompts import UNMARKED, Prompt
 
 _IN_BOX = 0.6  # The share of a node that must lie in a box for the box's object to take it.
 _BOX_SMOOTHNESS = 0.3
-_DOUBT = 0.2  # Of a guessed object's length.
 _BACKDROP = 0.25  # A thing with this share of the frame's border is claimed only by most marks.
 
 
@@ -44,14 +43,11 @@ class Marks:
         The labels that an unmarked node may take. A mask or a box bars its objects elsewhere.
     touched : (n,) ndarray of bool
         The nodes that were clicked, or lie under a stroke.
-    doubtful : (n,) ndarray of bool
-        Those round an object whose extent was guessed, from a box or a click. They may be its own.
     """
 
     labels: np.ndarray
     allowed: np.ndarray
     touched: np.ndarray
-    doubtful: np.ndarray
 
     @property
     def choices(self) -> np.ndarray:
@@ -104,15 +100,10 @@ def mark_frame(
         labels = np.where(said == UNMARKED, labels, said)
         touched = np.where(said == UNMARKED, touched, not prompt.is_whole)
     outlined = np.isin(ids, [i for prompt in prompts if prompt.is_whole for i in prompt.ids])
-    place, doubtful = places(graph)[nodes], np.zeros(n, bool)
     for label in np.intersect1d(np.flatnonzero(new & ~outlined), labels):
         claimed = _claim(graph, t, np.where(touched, labels, UNMARKED), label)
         labels[claimed & (labels == UNMARKED)] = label
-    for label in np.intersect1d(np.flatnonzero(boxed | (new & ~outlined)), labels):
-        low, high = place[labels == label].min(axis=0), place[labels == label].max(axis=0)
-        margin = _DOUBT * (high - low).max()
-        doubtful |= ((place > low - margin) & (place < high + margin)).all(axis=1)
-    return Marks(labels, allowed, touched, doubtful & ~touched)
+    return Marks(labels, allowed, touched)
 
 
 def _vote(said: np.ndarray, nodes: np.ndarray, labels: np.ndarray) -> None:

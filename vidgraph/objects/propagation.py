@@ -18,7 +18,6 @@ from vidgraph.objects.matching import Memory
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.prompts import Prompt, object_ids, read_prompts, without_void
 from vidgraph.objects.sources import (
-    GRAPH_OPTIONS,
     excerpt_arrays,
     joined_leaves,
     open_source,
@@ -33,6 +32,8 @@ from vidgraph.support.files import PathLike
 from vidgraph.support.parallel import spread
 from vidgraph.video.clip import Video, VideoLike
 
+# A part that is lost stays lost, and the graph serves every correction, so it is a fine one.
+GRAPH_OPTIONS = {"n_superpixels": 800, "contours": "learned", "flow": "dis"}
 _FEW_PIXELS = 30
 _RANKS = {"mask": 0, "box": 0, "scribbles": 1, "point": 2}  # Which prompt defines an object.
 
@@ -76,8 +77,8 @@ def propagate(
     checkpoint : path, optional
         As for `find_objects`.
     **graph_options
-        Arguments of `build_graph`; by default 600 superpixels, ``contours="learned"`` and
-        ``flow="dis-forward"``.
+        Arguments of `build_graph`; by default 800 superpixels, ``contours="learned"`` and
+        ``flow="dis"``.
 
     Returns
     -------
