@@ -154,8 +154,8 @@ def test_the_mrf_keeps_its_levels_with_any_data_term(small_graph, data, tmp_path
         np.testing.assert_array_equal(copy.cut(4).labels, result.cut(4).labels)
 
 
-def test_the_default_count_is_the_root_of_the_node_count(small_graph, graph):
-    assert [vg.segment(g).n_segments for g in (small_graph, graph)] == [10, 30]
+def test_without_a_score_the_default_count_is_the_root_of_the_node_count(small_graph, graph):
+    assert [vg.segment(g, distance="color").n_segments for g in (small_graph, graph)] == [10, 30]
 
 
 def test_labels_do_not_depend_on_order_process_or_threads(own_graph, clip_file, tmp_path):

@@ -48,7 +48,15 @@ def test_result_format_2_with_its_graph():
     assert (result.graph.n_nodes, result.graph.shape) == (12, (2, 24, 36))
     assert (result.volume() == vg.read_labels(STORED / "result_v2.h5")).all()
     assert "modularity" in result.details
-    assert result.cut(8).n_segments > result.n_segments
+    level = result.cut(8)
+    if result.nested:
+        assert level.n_segments == 8
+    else:  # The method runs again, with its stored parameters.
+        assert (
+            level.labels.tolist()
+            == vg.segment(result.graph, result.recut, n_segments=8).labels.tolist()
+        )
+        assert level.n_segments != result.n_segments
 
 
 def test_result_format_2_of_a_long_video():
@@ -179,4 +187,12 @@ def test_a_result_knows_its_video_from_another_of_that_name(tmp_path, released, 
 @pytest.mark.parametrize("method", ["multicut", "spectral", "msp-mrf"])
 def test_stored_methods_of_format_2_still_cut(stored, method):
     result = stored(f"{method}_v2.h5")
-    assert result.cut(8).n_segments > result.n_segments
+    level = result.cut(8)
+    if result.nested:
+        assert level.n_segments == 8
+    else:  # The method runs again, with its stored parameters.
+        assert (
+            level.labels.tolist()
+            == vg.segment(result.graph, result.recut, n_segments=8).labels.tolist()
+        )
+        assert level.n_segments != result.n_segments

@@ -23,6 +23,7 @@ KINDS = {
     "GBH": "methods.gbh:GBH",
     "Leiden": "methods.leiden:Leiden",
     "MSPMRF": "methods.msp_mrf.method:MSPMRF",
+    "_Labels": "methods.msp_mrf.method:_Labels",  # The MRF's data term, if that was a result.
     "Multicut": "methods.multicut:Multicut",
     "PGP": "methods.pgp.method:PGP",
     "Spectral": "methods.spectral.method:Spectral",
