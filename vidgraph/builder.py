@@ -147,7 +147,7 @@ def build_graph(
         """Do all that needs these full-size frames, which are then let go."""
         small, rows = list(starmap(shrink, group)), []
         key = next(frame for frame in small if key_of[frame.t] == frame.t)
-        on_key = contours_of(key)
+        on_key: Any = contours_of(key)  # Only the network's are carried, and have an embedding.
         for frame, (t, large) in zip(small, group, strict=True):
             found = on_key
             if frame is not key:

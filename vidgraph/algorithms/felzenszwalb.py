@@ -57,7 +57,8 @@ class Forest:
     def _run(
         self, pairs: np.ndarray, weights: np.ndarray, constant: float, min_size: float
     ) -> np.ndarray:
-        pairs, weights = np.require(pairs, np.int32, "CW"), np.require(weights, np.float32, "CW")
+        pairs = np.require(pairs, np.int32, ["C", "W"])
+        weights = np.require(weights, np.float32, ["C", "W"])
         return _merge(self._parent, self._state, pairs, weights, float(constant), float(min_size))
 
     def labels(self) -> np.ndarray:

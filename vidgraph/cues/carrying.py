@@ -100,7 +100,7 @@ def _every_second(flow: np.ndarray, rgb: np.ndarray) -> tuple[np.ndarray, np.nda
 def _blend(moved: np.ndarray, gradients: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     blend = np.empty(moved.shape, np.float32)
     for y in range(len(blend)):
-        for x in range(blend.shape[1]):
+        for x in range(moved.shape[1]):
             own = min(np.float32(_GRADIENT_GAIN) * gradients[y, x], np.float32(1))
             blend[y, x] = moved[y, x] + doubt[y, x] * (own - moved[y, x])
     return blend

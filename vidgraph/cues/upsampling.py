@@ -59,7 +59,7 @@ def _packed(row: np.ndarray, x: int) -> np.int32:
 
 
 @subroutine
-def _weight(nearness: float, a: np.int32, b: np.int32) -> float:
+def _weight(nearness: float, a: np.int32, b: np.int32) -> float | np.float32:
     distance = _COLOR_FLOOR
     for shift in (0, 8, 16):
         gap = np.float32(np.int32((a >> shift & 255) - (b >> shift & 255)))
@@ -123,10 +123,10 @@ def _vote(ids: np.ndarray, small: np.ndarray, large: np.ndarray) -> np.ndarray:
                 seen = _packed(top, x0), _packed(top, x1), _packed(bottom, x0), _packed(bottom, x1)
                 start, stop = first_column[x0], first_column[x0 + 1]
                 for x in range(start, stop if disputed else min(start + 1, stop)):
-                    i, n = np.uint32(n), n + 1
-                    column[i], across[i] = x, fraction[x]
+                    at, n = np.uint32(n), n + 1
+                    column[at], across[at] = x, fraction[x]
                     for k in range(4):
-                        voters[k, i], colors[k, i] = cell[k], seen[k]
+                        voters[k, at], colors[k, at] = cell[k], seen[k]
             after_dispute = disputed
         for y in range(first_row[y0], first_row[y0 + 1]):
             row = large_rows[y]
