@@ -26,8 +26,8 @@ from vidgraph.viz.frames import contact_sheet
 ROOMS = {"car.mp4": {"start": 10, "stop": 90}, "pause.gif": {}, "store.gif": {}}
 STILL = 4  # grey levels
 THING_SCORES = ("segments", "acc", "ue", "iou", "volume_f")
-PEER_SCORES = ("segments", "acc", "ue", "br", "bp", "iou")
-PEER_COUNTS = {"chen": (50, 100, 200, 500), "davis": (20, 100), "segtrack": (1000,)}
+PEER_SCORES = ("segments", "acc", "ue", "br", "bp", "iou", "volume_f")
+PEER_COUNTS = {"chen": (10, 20, 50, 100, 500), "davis": (20, 100), "segtrack": (1000,)}
 SUPERPIXELS = {
     "default": {},
     "gradient contours": {"contours": "gradient"},
@@ -174,6 +174,7 @@ def contenders(counts):
     return {
         "higra": (higra_on_colour, counts),
         "default": (partial(ours, "agglomerative", n_segments=100), counts),
+        "things": (partial(ours, "agglomerative"), [None]),
         "multicut": (partial(ours, "multicut"), [None]),
         "a 10x10 grid": (static_grid, [None]),
     }
@@ -195,7 +196,9 @@ def race(clips, entries):
             seconds[label].append(time.perf_counter() - start)
             for count in counts:
                 found = vg.evaluate(cut(count) if count else volume, clip.truth)
-                scores.setdefault((label, count), []).append({k: found[k] for k in PEER_SCORES})
+                scores.setdefault((label, count), []).append(
+                    {k: found.get(k, np.nan) for k in PEER_SCORES}
+                )
             del cut
     return [
         {"method": label}
@@ -218,10 +221,11 @@ def all_methods(run):
     entries["higra on our contours"] = (higra_on_our_contours, [None])
     for label, method, parameters in (
         ("quality=1", "agglomerative", {"quality": 1}),
-        ("quality=2", "agglomerative", {"quality": 2}),
+        ('contours="learned"', "agglomerative", {"contours": "learned"}),
         *((name, name, {}) for name in ("spectral", "gbh", "msp-mrf", "leiden")),
     ):
         entries[label] = (partial(ours, method, n_segments=100, **parameters), [None])
+    entries["leiden, own count"] = (partial(ours, "leiden"), [None])
     entries["pgp"] = (partial(ours, "pgp", geodesic=True), [None, 100])
     rows = race(run.clips("chen"), entries)
     yield rows
@@ -233,7 +237,11 @@ def draw(rows, path):
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for row in rows:
-        if abs(row["segments"] - 100) < 10 and "grid" not in row["method"]:
+        if (
+            abs(row["segments"] - 100) < 10
+            and "own" not in row["method"]
+            and "grid" not in row["method"]
+        ):
             place, is_peer = (row["seconds"], row["acc"]), "higra" in row["method"]
             axes.plot(*place, "s" if is_peer else "o", color="C1" if is_peer else "C0")
             axes.annotate(
@@ -241,7 +249,7 @@ def draw(rows, path):
             )
     axes.set(xscale="log", xlabel="Seconds a clip", ylabel="Accuracy (ACC), in percent")
     axes.set_title("Chen at about 100 segments, on two cores")
-    axes.set_xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
+    axes.set_xticks([0.2, 0.5, 1, 2, 5, 10], ["0.2", "0.5", "1", "2", "5", "10"])
     axes.minorticks_off()
     axes.margins(x=0.15, y=0.12)
     figure.savefig(path, dpi=110)

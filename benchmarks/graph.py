@@ -96,14 +96,14 @@ def attribute_scores(clip, graph, method):
             yield row | vg.evaluate(result.cut(count) if count else result, clip.truth)
 
 
-def attributes(run, stop=30):
-    """What a noisy copy of the true boundaries gains in each method, on 30 frames of Chen.
+def attributes(run):
+    """What a noisy copy of the true boundaries gains in each method, on Chen.
 
     A constant must change no label, and the boundaries must raise the best-segment IoU. The same
     values, shuffled over the edges, are the control.
     """
     rows = {method: [] for method in vg.list_methods()}
-    for clip in run.clips("chen", stop=stop):
+    for clip in run.clips("chen"):
         graph = graph_with_attributes(clip)
         for method in rows:
             rows[method] += attribute_scores(clip, graph, method)
@@ -118,11 +118,6 @@ def attributes(run, stop=30):
             helps = gaps["boundaries"]["difference"] > 0
             run.require(helps, f"the true boundaries help {method} at {row['count']}")
     yield table
-
-
-def attributes_whole(run):
-    """The same on whole clips."""
-    yield from attributes(run, stop=None)
 
 
 @functools.cache
@@ -248,4 +243,4 @@ def strokes_time(run):
         run.require(share < 0.2, "strokes take under a fifth of the earlier version's building")
 
 
-PARTS = (derived, added_edges, attributes, attributes_whole, dinov2, strokes, strokes_time)
+PARTS = (derived, added_edges, attributes, dinov2, strokes, strokes_time)

@@ -111,7 +111,9 @@ def fit_perceptron(
     deviation[deviation <= 1e-6 * np.abs(mean)] = np.inf  # A constant feature stays unused.
     x = (x - mean.astype(np.float32)) / deviation.astype(np.float32)
     shapes = zip((*hidden, 1), (x.shape[1], *hidden), strict=True)
-    layers = [np.float32(rng.normal(0, n_in**-0.5, (n_out, n_in + 1))) for n_out, n_in in shapes]
+    layers = [
+        rng.normal(0, n_in**-0.5, (n_out, n_in + 1)).astype(np.float32) for n_out, n_in in shapes
+    ]
     momenta, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     share = None if weights is None else weights / weights.sum(dtype=float)
     batches = rng.choice(len(x), (steps, _BATCH), p=share)
@@ -134,7 +136,7 @@ def fit_perceptron(
 
 def _gradients(layers: list[np.ndarray], x: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
     """Back-propagation: the gradient of the mean cross-entropy by each layer's weights."""
-    inputs = []
+    inputs: list[np.ndarray] = []
     for layer in layers:
         inputs.append(np.maximum(x, 0) if inputs else x)
         x = inputs[-1] @ layer[:, :-1].T + layer[:, -1]

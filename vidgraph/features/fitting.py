@@ -116,7 +116,8 @@ def _fit_rounds(
     seed: int,
 ) -> MergeScore:
     rng, n_regions = np.random.default_rng(seed), sum(len(each.regions) for each in batches)
-    score, met = MergeScore(_first_guess, own, level), []
+    score = MergeScore(_first_guess, own, level)
+    met: list[tuple[np.ndarray, np.ndarray]] = []
     for _ in range(rounds):
         for clips in batches:
             most = -(-_PAIRS_PER_STAGE * len(clips.regions) // n_regions)
@@ -171,9 +172,9 @@ def _sample_pairs(
     """Merge by `score`, and yield the features and targets of some labelled pairs at each scale."""
     regions, votes, sampled_at = clips.regions, clips.votes, np.inf
     labels = np.arange(len(regions))
-    parts = {"supervoxels": supervoxel_stages, "things": thing_stages}
     for level in [score.level] if score.level else LEVELS:
-        for stage in parts[level](regions, score):
+        stages = thing_stages if level == "things" else supervoxel_stages
+        for stage in stages(regions, score):
             if len(regions) <= _SHRINK * sampled_at:
                 votes, labels, sampled_at = (
                     votes.merged(labels),

@@ -86,7 +86,7 @@ def _merges_its_parent(graph: VideoGraph) -> bool:
 
 def has_region_features(graph: VideoGraph) -> bool:
     """Say whether the graph has the attributes that `regions_of` reads."""
-    if _merges_its_parent(graph):
+    if graph.parent is not None and _merges_its_parent(graph):
         return has_region_features(graph.parent)
     needs = _NODE_NEEDS.keys() - (_OPTIONAL if graph.has_pixels else set())
     return needs <= set(graph.node_attributes) and set(graph.edge_attributes) >= _EDGE_NEEDS
@@ -177,11 +177,17 @@ def _inherited(graph: VideoGraph) -> Regions:
     if (added := row < 0).any():
         means = merged.nodes.copy()
         _means_of(means)[:] /= means["size"][:, None]
-        length = max(float(merged.edges["length"].sum()), 1.0)
-        typical = [length / max(len(merged.edges), 1)]
-        typical += [merged.edges[name].sum() / length for name in ("boundary", "motion_boundary")]
-        columns = np.outer(typical, np.ones(added.sum()))
-        edges[added] = _border_sums(graph.edges[added], ~added[added], *columns, means)
+        # As in `regions_of`, an added edge is read as a typical border.
+        borders, each = merged.edges, np.ones(added.sum())
+        length = max(float(borders["length"].sum()), 1.0)
+        edges[added] = _border_sums(
+            graph.edges[added],
+            np.zeros(len(each), bool),
+            each * length / max(len(borders), 1),
+            each * borders["boundary"].sum() / length,
+            each * borders["motion_boundary"].sum() / length,
+            means,
+        )
     return Regions(graph.edges, merged.nodes, edges)
 
 

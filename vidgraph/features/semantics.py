@@ -79,7 +79,8 @@ def objectness(graph: VideoGraph, every: int = EVERY) -> np.ndarray:
 def _answers(graph: VideoGraph, every: int) -> np.ndarray:
     """Return a row per node: its embedding, and then its chance of being an object."""
     check_count("every", every)
-    if graph.parent is not None and graph.has_pixels:  # Only the whole graph has all the edges.
+    if graph.parent is not None and graph.from_parent is not None and graph.has_pixels:
+        # Only the whole graph has all the edges that carry the answers.
         return _answers(graph.parent, every)[graph.from_parent >= 0]
     return graph.cached(("semantics", every), lambda: _look_and_carry(graph, every))
 

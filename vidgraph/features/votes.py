@@ -76,7 +76,9 @@ def _tally(graph: VideoGraph, truth: Any) -> sparse.csr_array:
     for t, mask in _labelled_frames(graph, truth):
         values, compact = np.unique(mask, return_inverse=True)
         node, value, count = count_pairs(graph.paint(np.arange(graph.n_nodes), t, -1), compact)
-        nodes.append(node), ids.append(values[value].astype(np.int64)), voxels.append(count)
+        nodes.append(node)
+        ids.append(values[value].astype(np.int64))
+        voxels.append(count)
     if not nodes:
         return sparse.csr_array((graph.n_nodes, _N_COLUMNS), dtype=np.float32)
     found = np.concatenate(ids)

@@ -63,5 +63,6 @@ def replay_objects(
     if not (steps := read_work(path, footage).histories["objects"].active):
         raise InputError(f"{path}: it holds no marks of objects")
     # Given the video, `propagate` would part a long one into windows, which the explorer does not.
-    graph = build_graph(source, **GRAPH_OPTIONS | building) if isinstance(source, Video) else source
+    options: dict[str, Any] = GRAPH_OPTIONS | building
+    graph = build_graph(source, **options) if isinstance(source, Video) else source
     return propagate(graph, refine=refine, **object_prompts(steps, footage))

@@ -124,5 +124,5 @@ def kernel(function: Function) -> Function:
 def read_only(array: np.ndarray) -> np.ndarray:
     """Return a contiguous view of `array` that cannot be written."""
     view = np.ascontiguousarray(array).view()
-    view.setflags(False)  # This is `write`; by keyword, or through `flags`, it takes twice as long.
+    view.flags.writeable = False
     return view
