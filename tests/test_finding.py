@@ -237,6 +237,7 @@ def test_a_shaking_camera_is_still_a_fixed_one():
 
 def test_a_cast_shadow_is_left_out():
     frames, ids = discs([[(45, 20 + 6 * t)] for t in range(16)])
+    frames = np.where(ids[..., None] > 0, frames, data.gravel()[:100, :160, None] // 2 + 70)
     shadow = (np.roll(ids, (9, 7), (1, 2)) > 0) & (ids == 0)
     frames[shadow] = frames[shadow] * 0.65
     found = vg.find_objects(frames).volume() > 0
@@ -307,13 +308,15 @@ def test_three_people_who_walk_up_and_pause(request):
     assert found.n_segments == 3 and sorted(faces) == [1, 2, 3] and (faces == chests).all()
 
 
-def test_pedestrians_keep_their_ids(request):
-    folder = request.getfixturevalue("data")
-    truth = np.loadtxt(folder / "people" / "pets.csv", delimiter=",", skiprows=1)
-    table = vg.find_objects(vg.read_video(folder / "people" / "pets.mp4", stop=70)).box_table()
-    at = [
-        table["segment"][(table["frame"] == t) & (table["left"] <= x) & (x < table["right"])]
-        for t, _, left, _, width, _ in truth[(truth[:, 0] < 70) & (truth[:, 1] == 19)]
-        for x in [left + width / 2]
-    ]
-    assert np.bincount(np.concatenate(at)).max() > 0.85 * len(at)
+def test_pedestrians_who_walk_side_by_side_keep_an_id_each(request):
+    folder = request.getfixturevalue("data") / "people"
+    truth = np.loadtxt(folder / "pets.csv", delimiter=",", skiprows=1)
+    found = vg.find_objects(vg.read_video(folder / "pets.mp4", start=45, stop=100)).volume()
+    ids = []
+    for person in (11, 12, 13):
+        own = truth[(truth[:, 1] == person) & (truth[:, 0] >= 45) & (truth[:, 0] < 100)]
+        x, y = (own[:, 2:4] + own[:, 4:] * [0.5, 0.35]).astype(int).T  # The chest.
+        counts = np.bincount(found[own[:, 0].astype(int) - 45, y, x])
+        assert counts[1:].max() > 0.8 * len(own)
+        ids.append(counts[1:].argmax())
+    assert len(set(ids)) == 3
