@@ -169,8 +169,12 @@ class _Detector:
         self, graph: VideoGraph, before: Arrays, n_shared: int
     ) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
         """Return what `_identify` and the next window read, and each own frame's runs of pieces."""
-        pixels, shared = graph.pixels, before.get("last_masks", np.empty(0))
-        earlier = Background(before["scene"], before["noise"]) if "scene" in before else None
+        pixels, shared = graph.pixels, before.get("carry_masks", np.empty(0))
+        earlier = (
+            Background(before["carry_scene"], before["carry_noise"])
+            if "carry_scene" in before
+            else None
+        )
         backgrounds, known = subtraction(graph, earlier).backgrounds, None
         if n_shared:
             known = mean_rows(pixels.node_map[:n_shared], np.sign(shared), graph.n_nodes) > 0.5
@@ -203,9 +207,10 @@ class _Detector:
             arrays[f"piece_{name}"] = np.concatenate([each[name] for each in tables[n_shared:]])
         arrays["piece_lab"] = graph.node_values("lab")[arrays["piece_node"]].astype(np.float32)
         arrays["piece_chance"], arrays["zoom"] = chance[arrays["piece_node"]], pixels.zoom
-        arrays["last_masks"] = np.array([each.node_map + 1 for each in frames[-_OVERLAP:]])
+        arrays["carry_masks"] = np.array([each.node_map + 1 for each in frames[-_OVERLAP:]])
+        arrays["size"] = np.array(pixels.working_size)
         if (last := backgrounds[-1]) is not None:
-            arrays |= {"scene": last.image, "noise": last.threshold}
+            arrays |= {"carry_scene": last.image, "carry_noise": last.threshold}
         numbers = np.append(0, _numbers(graph, arrays))
         return arrays, [relabel(each, numbers) for each in drawn[n_shared:]]
 
@@ -257,7 +262,7 @@ def _identify(
         return np.concatenate([each[name] for each in windows])
 
     counts = [len(each["piece_node"]) for each in windows]
-    found = join_windows(windows, windows[0]["last_masks"].shape[1:], LONGEST_HIDDEN + 1)
+    found = join_windows(windows, tuple(windows[0]["size"]), LONGEST_HIDDEN + 1)
     firsts = np.cumsum([0, *(len(each["node_frame"]) for each in windows[:-1])])
     instance, area = column("piece_instance") + firsts.repeat(counts), column("piece_area")
     labels = np.zeros(len(instance), np.int32)

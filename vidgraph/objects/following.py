@@ -107,7 +107,8 @@ class Follower:
             return np.where(self._defined_at > t, 1, nearness)
 
         last = min(max(self._defined_at.max(), *keys, -1), n_frames - 1)
-        later = later or Memory(*[self._learnt[:0]] * 3)
+        none = self._learnt[:0]
+        later = later or Memory(none, none, none)
         known = replace(later, marked=np.concatenate([later.marked, self._learnt]))
         return self._sweep(range(last, -1, -1), known, share_at)
 

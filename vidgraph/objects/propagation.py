@@ -33,7 +33,7 @@ from vidgraph.support.parallel import spread
 from vidgraph.video.clip import Video, VideoLike
 
 # A part that is lost stays lost, and the graph serves every correction, so it is a fine one.
-GRAPH_OPTIONS = {"n_superpixels": 800, "contours": "learned", "flow": "dis"}
+GRAPH_OPTIONS: dict[str, Any] = {"n_superpixels": 800, "contours": "learned", "flow": "dis"}
 _FEW_PIXELS = 30
 _RANKS = {"mask": 0, "box": 0, "scribbles": 1, "point": 2}  # Which prompt defines an object.
 

@@ -147,6 +147,13 @@ def visit_windows(
         if visit._next_light is not None:
             arrays["light"] = visit._next_light
         done[i] = arrays
+        if leads_to(i) and isinstance(done, dict):
+            done[i - 1] = _lasting(done[i - 1])
+
+
+def _lasting(arrays: Arrays) -> Arrays:
+    """Drop the arrays named ``carry_*``, which only the next window reads."""
+    return {name: values for name, values in arrays.items() if not name.startswith("carry_")}
 
 
 def collect_windows(
@@ -168,7 +175,7 @@ def collect_windows(
         return list(held.values())
     with Checkpoints(checkpoint, [spans, run_identity(video, graph_options, settings)]) as done:
         visit_windows(video, spans, work, done, done.count(len(spans)))
-        windows = [done[i] for i in range(len(spans))]
+        windows = [_lasting(done[i]) for i in range(len(spans))]
         done.remove()
     return windows
 
