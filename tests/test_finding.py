@@ -233,6 +233,8 @@ def test_a_shaking_camera_is_still_a_fixed_one():
         frames[t], ids[t] = (np.roll(each[t], (dy, dx), (0, 1)) for each in (frames, ids))
     found = vg.find_objects(np.ascontiguousarray(frames[:, 4:, 4:]))
     assert found.n_segments == 1 and worst_match(found.volume(), ids[:, 4:, 4:]) > 0.75
+    scenery = found.graph.pool(ids[:, 4:, 4:]) == 0
+    assert np.mean(found.graph.node_values("background_change")[scenery] > 0.3) < 0.02
 
 
 def test_a_cast_shadow_is_left_out():
@@ -320,3 +322,9 @@ def test_pedestrians_who_walk_side_by_side_keep_an_id_each(request):
         assert counts[1:].max() > 0.8 * len(own)
         ids.append(counts[1:].argmax())
     assert len(set(ids)) == 3
+
+
+def test_a_white_car_on_a_plain_road_as_the_exposure_shifts(request):
+    clip = vg.read_video(request.getfixturevalue("data") / "rooms" / "car.mp4", stop=90, stride=2)
+    found = vg.find_objects(clip)
+    assert found.n_segments == 1 and found.volume()[[16, 20], [330, 190], [335, 310]].all()

@@ -288,6 +288,17 @@ def test_a_still_object_survives_a_passer_by(window):
     assert (result.volume()[14:] == ids[14:]).mean() > 0.995 and result.volume()[-1].any()
 
 
+def test_a_covered_object_is_told_from_its_twin_by_where_it_was():
+    frames, ids = (each[:1].repeat(20, 0) for each in squares(1, second_from=1))
+    frames[:, 8:26, 90:108] = frames[:, 8:26, 6:24]
+    for t in range(20):
+        passing = np.s_[t, :40, max(6 * t - 50, 0) : min(max(6 * t - 6, 0), 70)]
+        frames[passing], ids[passing] = (60, 80, 220), 0
+    assert (
+        agreement(vg.propagate(frames, {0: ids[0]}, n_superpixels=100), ids, slice(14, None)) > 0.8
+    )
+
+
 def test_an_object_is_absent_before_it_enters():
     frames, ids = squares(16)
     for t in range(16):

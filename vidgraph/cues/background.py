@@ -52,7 +52,7 @@ class Background:
     def change(self, rgb: np.ndarray, empty: np.ndarray) -> np.ndarray:
         """Compare `matched` pictures: (H, W) uint8, which is 128 at a difference of `threshold`."""
         ratio = (_difference(rgb, empty) / self.threshold) ** 2
-        return np.uint8(255 * ratio / (1 + ratio))
+        return (255 * ratio / (1 + ratio)).astype(np.uint8)
 
 
 def estimate_background(

@@ -26,7 +26,7 @@ _WHOLE = 0.75  # Of the largest area nearby in time; an instance with less is pa
 _VELOCITY_FRAMES, _RECENT, _REMEMBERED = 6, 15, 150  # Frames: for a velocity, a size and a look.
 _LOOK_NOISE = np.tile([8.0, 3.0, 3.0], 3)  # Lab units, for each third of an instance.
 
-# Costs and gains are on the scale of log odds. A sure instance gains 1 for being in a track.
+# Costs and gains are on the scale of log odds.
 _END, _END_AT_MEETING = 4.0, 10.0  # To begin or end a track in the open, and beside another.
 _SHARING, _CROWDING = 0.04, 0.3  # A frame in another's instance; more where that is too small.
 _ROOM = 0.75  # Of the usual area: what each track in a shared instance needs.

@@ -15,7 +15,8 @@ from vidgraph.algorithms.grouping import best_rows, count_pairs, count_rows
 from vidgraph.graph.core import VideoGraph
 from vidgraph.objects.evidence import frame_edges, nodes_of, places, saturate, subtraction
 
-_BRIDGED = 0.4  # The widest gap within one object, over the root of the foreground's area.
+# The widest gap within one object: over the root of the foreground's area, and in working pixels.
+_BRIDGED, _WIDEST_GAP = 0.4, 12
 # These are shares of a piece's height.
 _HEAD = 0.08  # A head rises so far above the notch beside it.
 _TALL = 0.6  # A body's least height.
@@ -35,7 +36,7 @@ def part_into_instances(graph: VideoGraph, t: int, nodes: np.ndarray) -> np.ndar
     mask = np.uint8(inside)
     if subtraction(graph).backgrounds[t] is None:
         # A moving camera follows its object behind posts and branches, which cut it in pieces.
-        bridge = 1 + 2 * round(_BRIDGED * np.sqrt(inside.sum()) / 2)
+        bridge = 1 + 2 * round(min(_BRIDGED * np.sqrt(inside.sum()), _WIDEST_GAP) / 2)
         mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((bridge, bridge), np.uint8))
     n_ids, pieces, boxes, _ = cv2.connectedComponentsWithStats(mask)
     node, within, shared = count_pairs(nodes[inside], pieces[inside])

@@ -21,7 +21,7 @@ from vidgraph.linking.occlusions import usual_area
 from vidgraph.linking.solver import solve
 from vidgraph.linking.tracks import Tracks
 from vidgraph.objects.bodies import part_into_instances
-from vidgraph.objects.evidence import frame_edges, nodes_of, speed, subtraction
+from vidgraph.objects.evidence import evidence, frame_edges, nodes_of, speed, subtraction
 from vidgraph.objects.movers import foreground, mover_odds
 from vidgraph.objects.outlines import Outliner
 from vidgraph.objects.sharing import Pieces, share_out, wholeness
@@ -43,6 +43,7 @@ from vidgraph.support.parallel import row_blocks, spread
 from vidgraph.video.clip import Video, VideoLike
 
 LONGEST_HIDDEN = 30  # frames
+_WORTH = 3.0  # The log odds that the linker gains by putting a whole instance in a track.
 _OVERLAP = 3  # Frames that two windows share, and for which instances are followed by the flow.
 _LEAST_MOVING = 3  # The frames in which an object must be seen to move,
 _LEAST_TRAVEL = 5.0  # and the working pixels that it must cover, which a creeping tripod does not.
@@ -205,7 +206,8 @@ class _Detector:
             table["instance"] += first
         for name in tables[-1]:
             arrays[f"piece_{name}"] = np.concatenate([each[name] for each in tables[n_shared:]])
-        arrays["piece_lab"] = graph.node_values("lab")[arrays["piece_node"]].astype(np.float32)
+        looks = evidence(graph, "appearance"), 2 * evidence(graph, "semantic")[:, :8]
+        arrays["piece_look"] = np.hstack([each[arrays["piece_node"]] for each in looks], dtype="f2")
         arrays["piece_chance"], arrays["zoom"] = chance[arrays["piece_node"]], pixels.zoom
         arrays["carry_masks"] = np.array([each.node_map + 1 for each in frames[-_OVERLAP:]])
         arrays["size"] = np.array(pixels.working_size)
@@ -268,9 +270,9 @@ def _identify(
     labels = np.zeros(len(instance), np.int32)
     if len(found):
         graph, order = candidate_graph(found, divide=False), instance.argsort(kind="stable")
-        rows, chain, _ = solve(graph, {}, wholeness(found, usual_area(graph)))
+        rows, chain, _ = solve(graph, {}, _WORTH * wholeness(found, usual_area(graph)) ** 2)
         pieces = Pieces(
-            instance[order], *(column(f"piece_{k}")[order] for k in ("area", "place", "lab"))
+            instance[order], *(column(f"piece_{k}")[order] for k in ("area", "place", "look"))
         )
         labels[order] = share_out(found, pieces, rows, chain) + 1
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve_triangular
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from vidgraph.algorithms.edges import adjacency
 from vidgraph.algorithms.grouping import group_pairs, mean_rows
@@ -43,6 +43,7 @@ from vidgraph.video.pixels import resize
 Columns = dict[str, np.ndarray]
 
 SMOOTHNESS = 0.15
+_SURE = 4.0  # log odds
 _BIAS = 0.4  # In log odds. With no empty scene to compare with, thin parts are easily missed.
 _N_EXAMPLES, _K = 150, 4  # Examples of each class that a node is compared with; the nearest.
 _KNOWN = 3.0  # The log odds of what the flow carries from an object of the window before.
@@ -82,13 +83,17 @@ def mover_odds(graph: VideoGraph, known: np.ndarray | None = None) -> np.ndarray
 
     def compute() -> np.ndarray:
         cues = cue_features(graph)
-        first = load_perceptron(__package__, "mover_cues.npz").log_odds(cues)
+        # What looks like an object and is not in the empty scene has moved, whatever the flow says.
+        both = (cues["change"] * cues["objectness"]).clip(0, expit(_SURE))
+        least = np.where(both > 0.5, logit(both), -np.inf)
+        first = np.maximum(load_perceptron(__package__, "mover_cues.npz").log_odds(cues), least)
         if known is not None and known.any():
             shared = graph.frame <= graph.frame[known].max()
             from_known, from_any = along_flow(graph, np.column_stack([known, shared]), 1).T
             first = np.where(from_known > 0.8 * from_any, np.maximum(first, _KNOWN), first)
         context = context_features(graph, first)
-        return load_perceptron(__package__, "mover_context.npz").log_odds(cues | context)
+        second = load_perceptron(__package__, "mover_context.npz").log_odds(cues | context)
+        return np.maximum(second, least)
 
     if "mover_odds" in graph.node_attributes:
         return graph.node_values("mover_odds")
@@ -103,7 +108,10 @@ def foreground(graph: VideoGraph) -> np.ndarray:
     odds = mover_odds(graph)
 
     def compute() -> np.ndarray:
-        gains = (odds + _BIAS * ~_camera_is_fixed(graph)) * relative_area(graph)
+        # An object can pass for parallax in some frames, so a segment that mostly moves helps it.
+        means = _in_context(graph, {"odds": odds.clip(-_SURE, _SURE)}, ("supervoxel", "thing"))
+        support = np.maximum(means["odds_of_supervoxel"], means["odds_of_thing"]).clip(0)
+        gains = (odds + (_BIAS + support) * ~_camera_is_fixed(graph)) * relative_area(graph)
         costs = np.column_stack([np.zeros(graph.n_nodes), -gains])
         return minimize_potts(costs, graph.edges, SMOOTHNESS * smoothness(graph)).labels > 0
 

@@ -14,7 +14,7 @@ from vidgraph.linking.instances import Instances
 
 # Distances from an instance are in its own standard deviations, so its outline lies near 2.
 _BESIDE, _APART = 3.0, 6.0
-_COLOR_UNIT = 12.0  # Lab units that count as much as one such deviation.
+_LOOK_UNIT = 0.6  # The gap in looks that counts as much as one such deviation.
 _N_NEIGHBOURS, _N_ROUNDS = 5, 3
 
 
@@ -25,7 +25,7 @@ class Pieces:
     instance: np.ndarray
     area: np.ndarray
     place: np.ndarray  # (y, x), in working pixels
-    lab: np.ndarray
+    look: np.ndarray
 
     def of(self, instance: int) -> slice:
         """Return the rows of one instance."""
@@ -109,10 +109,10 @@ def _part(
             when, place = expected[i]
         if len(known) == 2:
             place = place + (found.place[goes] - place) * (t - when) / (found.frame[goes] - when)
-        colors = np.vstack([pieces.lab[pieces.of(each)] for each in known])
+        looks = np.vstack([pieces.look[pieces.of(each)] for each in known])
         centres.append(place)
         models.append(max(known, key=found.area.__getitem__))
-        unlike.append(cdist(pieces.lab[own], colors).min(axis=1) / _COLOR_UNIT)
+        unlike.append(cdist(pieces.look[own], looks).min(axis=1) / _LOOK_UNIT)
     area = found.area[models]
     offsets = centres - np.average(centres, 0, area)
     for i, offset in zip(sides, offsets, strict=True):
