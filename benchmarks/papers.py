@@ -11,10 +11,10 @@ from vidgraph.methods.msp_mrf import method, steps
 from vidgraph.viz.figures import new_figure, save_figure
 
 
-def preset(run, name, rows, data_set="chen", **changes):
+def preset(run, name, rows, data_set="chen"):
     """Run some rows of a preset, write its report, and return that as text."""
     methods = {row: PRESETS[name]["methods"][row] for row in run.some(rows)}
-    report = vg.benchmark(run.clips(data_set), **PRESETS[name] | {"methods": methods} | changes)
+    report = vg.benchmark(run.clips(data_set), **PRESETS[name] | {"methods": methods})
     report.write(run.out / f"{name}-{data_set}")
     return f"{name} on {data_set}\n\n{report}"
 
@@ -23,13 +23,12 @@ def pgp(run):
     """PGP and the geodesic histogram, with our defaults and in the authors' form."""
     yield preset(run, "le2016-pgp-departures", ["default", "default + 2D"])
     yield preset(run, "le2016-pgp", ["pgp", "pgp + 1D", "pgp + 2D"])
-    yield preset(run, "le2016-pgp", ["pgp", "pgp + 2D", "pgp + 2Dsp"], "segtrack", height=None)
+    yield preset(run, "le2016-pgp", ["pgp", "pgp + 2D", "pgp + 2Dsp"], "segtrack")
 
 
 def spectral(run):
-    """Spectral clustering and the geodesic histogram, in the same two forms."""
+    """Spectral clustering and the geodesic histogram, with our defaults."""
     yield preset(run, "le2016-spectral-departures", ["default", "default + 2D"])
-    yield preset(run, "le2016-spectral", ["spectral", "spectral + 2D"])
 
 
 def msp_mrf(run):
