@@ -27,10 +27,10 @@ _ABSENT = -20.0  # The log odds of an object where no sweep has looked for it.
 # A correction adds the log odds that its own node lacked, and a margin. They fall off as exp(-d),
 # so what was surer than that node holds. Here d is a geodesic distance plus the gap in appearance.
 # The cap is for a click on a thin part, whose superpixel is mostly background. Chosen on DAVIS.
-_MARGIN, _MOST_LACKING = 2.0, 4.0
+_MARGIN, _MOST_LACKING = 1.5, 4.0
 _STEP = {"spatial": 0.1, "temporal": 0.017}  # The length of an edge that crosses no border.
-_BORDER_LENGTH, _APPEARANCE_LENGTH = 5.0, 0.3
-_CLOSE, _FARTHEST = 0.3, 5.0  # So close, a node counts as marked; so far, the pull ends.
+_BORDER_LENGTH, _APPEARANCE_LENGTH = 20.0, 0.6
+_CLOSE, _FARTHEST = 0.15, 5.0  # So close, a node counts as marked; so far, the pull ends.
 
 Score = Callable[[int, Columns], np.ndarray]  # From a frame and an object's features to log odds.
 
@@ -70,6 +70,7 @@ class Follower:
         # Each node's distance from the nearest mark, the label that this pulls it to, and how hard.
         self._to_mark = np.full(graph.n_nodes, np.inf)
         self._pulled, self._pull = np.full(graph.n_nodes, UNMARKED), np.zeros(graph.n_nodes)
+        self._on_outline = np.zeros(graph.n_nodes, bool)
         self._learnt = node_rows(graph)[:0]  # What the forward sweep kept of the marks.
         self._spread: set[int] = set()  # The frames whose corrections are in those three.
 
@@ -155,6 +156,14 @@ class Follower:
         # The marks that define an object correct nothing, but for clicks on a mask or on another.
         amends = marks.touched & ((had > 0) | ~marks.allowed[:, 1:].all())
         corrects = np.where(self._defined_at[wanted] == t, amends, (wanted != had) | marks.touched)
+        odds, rows = self.log_odds[nodes], np.arange(len(wanted))
+        lacking = odds[rows, had] - odds[rows, wanted]
+        # A click on a node that is right already, or on sure background beside the object, is about
+        # the outline. Its superpixel says nothing of others, and is no example of the object.
+        u, v = np.vstack([pairs := frame_edges(self._graph, t).pairs, pairs[:, ::-1]]).T
+        beside = np.isin(rows, u[had[v] == wanted[u]]) & (had == 0) & (lacking > _MOST_LACKING)
+        self._on_outline[nodes] = marks.touched & ((wanted == had) | beside)
+        corrects &= ~self._on_outline[nodes]
         self._spread.add(t)
         if not corrects.any():
             return
@@ -174,9 +183,8 @@ class Follower:
         distance[reached] += _APPEARANCE_LENGTH * gaps
         nearer = reached[distance[reached] <= self._to_mark[reached]]
         mark = source[nearer] - nodes.start
-        odds, rows = self.log_odds[nodes], np.arange(len(wanted))
-        lacking = (odds[rows, had] - odds[rows, wanted]).clip(max=_MOST_LACKING)
-        self._pull[nearer] = (lacking[mark] + _MARGIN) * np.exp(-distance[nearer])
+        strength = lacking.clip(max=_MOST_LACKING) + _MARGIN
+        self._pull[nearer] = strength[mark] * np.exp(-distance[nearer])
         self._to_mark[nearer] = distance[nearer]
         self._pulled[nearer] = np.where(corrects, wanted, UNMARKED)[mark]
 
@@ -215,7 +223,8 @@ class Follower:
             return np.zeros(nodes.stop - nodes.start, bool)
         if t in self._defined_at[1:] or not marks.allowed.all():
             return np.ones(nodes.stop - nodes.start, bool)
-        return marks.touched | (self._to_mark[nodes] < _CLOSE)
+        close = (self._to_mark[nodes] < _CLOSE) & (self._pulled[nodes] != UNMARKED)
+        return (marks.touched | close) & ~self._on_outline[nodes]
 
 
 def _lengths(graph: VideoGraph) -> sparse.csr_array:
