@@ -340,6 +340,14 @@ def test_a_correction_holds_in_the_frames_either_side(kind):
     assert (back[12:] > 0)[ids[12:] == 2].mean() > 0.8 and not back[8][ids[8] == 2].any()
 
 
+def test_later_clicks_beside_an_object_do_not_take_the_backdrop():
+    frames, ids = two_coloured(4)
+    y, x = np.argwhere(ids[0] == 1).mean(axis=0).astype(int)
+    points = [(0, y, x, 1), (0, y + 14, x, 1), (0, y + 14, x + 12, 1)]
+    assert not ids[0, y + 14].any()
+    assert (vg.propagate(frames, points=points, n_superpixels=100).volume() > 0).mean() < 0.35
+
+
 def test_a_later_prompt_wins_its_object():
     frames, ids = two_coloured(12)
     first = vg.propagate(frames, {0: ids[0] > 0}, n_superpixels=100)

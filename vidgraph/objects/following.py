@@ -1,4 +1,9 @@
-"""Carrying labels from marked frames to the others, one Potts problem a frame."""
+"""Carrying labels from marked frames to the others, one Potts problem a frame.
+
+Masks, boxes and the marks that define an object steer the sweeps. A small correction does not: a
+sweep feeds on its own answers, so one doubtful superpixel could spoil all that follows. It only
+pulls on the sweeps' odds, along short paths through the graph.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,6 +36,9 @@ _MARGIN, _MOST_LACKING = 1.5, 4.0
 _STEP = {"spatial": 0.1, "temporal": 0.017}  # The length of an edge that crosses no border.
 _BORDER_LENGTH, _APPEARANCE_LENGTH = 20.0, 0.6
 _CLOSE, _FARTHEST = 0.15, 5.0  # So close, a node counts as marked; so far, the pull ends.
+_CLOSE_ON_A_MASK = 0.3  # No pull moves a mask, so there a click has only this reach.
+_LARGE = 0.25  # A correction that changes this share of an object steers the sweeps after all.
+_FAINT = 0.1  # log odds; a weaker pull is not worth solving a frame again
 
 Score = Callable[[int, Columns], np.ndarray]  # From a frame and an object's features to log odds.
 
@@ -70,7 +78,8 @@ class Follower:
         # Each node's distance from the nearest mark, the label that this pulls it to, and how hard.
         self._to_mark = np.full(graph.n_nodes, np.inf)
         self._pulled, self._pull = np.full(graph.n_nodes, UNMARKED), np.zeros(graph.n_nodes)
-        self._on_outline = np.zeros(graph.n_nodes, bool)
+        self._steering = {t for t, each in marks.items() if not each.allowed.all()}
+        self._steering |= marks.keys() & set(defined_at[1:].tolist())
         self._learnt = node_rows(graph)[:0]  # What the forward sweep kept of the marks.
         self._spread: set[int] = set()  # The frames whose corrections are in those three.
 
@@ -100,7 +109,7 @@ class Follower:
         and the forward one count by nearness.
         """
         n_frames = self._graph.n_frames
-        keys = np.array(sorted(t for t, marks in self._marks.items() if not marks.cleared), int)
+        keys = np.array(sorted(t for t in self._steering if not self._marks[t].cleared), int)
 
         def share_at(t: int) -> np.ndarray:
             before, after = keys[keys <= t].max(initial=-1), keys[keys >= t].min(initial=n_frames)
@@ -111,7 +120,13 @@ class Follower:
         none = self._learnt[:0]
         later = later or Memory(none, none, none)
         known = replace(later, marked=np.concatenate([later.marked, self._learnt]))
-        return self._sweep(range(last, -1, -1), known, share_at)
+        memory = self._sweep(range(last, -1, -1), known, share_at)
+        # A correction also pulls on the frames that a sweep had passed before it came.
+        for t in np.unique(self._graph.frame[self._is_pulled(slice(None))]).tolist():
+            nodes, marks = nodes_of(self._graph, t), self._marks.get(t)
+            if not (marks and marks.cleared):
+                self.labels[nodes] = self._solve(t, self._odds(nodes), marks)
+        return memory
 
     def _sweep(
         self, frames: range, memory: Memory | None, share_at: Callable[[int], np.ndarray]
@@ -130,8 +145,8 @@ class Follower:
             if marks and t not in self._spread:
                 self._spread_corrections(t, marks)
             if len(expected) or marks:
-                self.labels[nodes] = self._solve(t, nodes, marks)
-            matcher.leave(self.labels[nodes], self._vouched_for(t, nodes, marks))
+                self.labels[nodes] = self._solve(t, self._odds(nodes), marks)
+            matcher.leave(*self._passed_on(t, marks, is_last=t == frames[-1]))
         return matcher.memory
 
     def _scored(self, t: int, columns: Columns) -> np.ndarray:
@@ -159,11 +174,11 @@ class Follower:
         odds, rows = self.log_odds[nodes], np.arange(len(wanted))
         lacking = odds[rows, had] - odds[rows, wanted]
         # A click on a node that is right already, or on sure background beside the object, is about
-        # the outline. Its superpixel says nothing of others, and is no example of the object.
+        # the outline. Its superpixel says nothing of others.
         u, v = np.vstack([pairs := frame_edges(self._graph, t).pairs, pairs[:, ::-1]]).T
         beside = np.isin(rows, u[had[v] == wanted[u]]) & (had == 0) & (lacking > _MOST_LACKING)
-        self._on_outline[nodes] = marks.touched & ((wanted == had) | beside)
-        corrects &= ~self._on_outline[nodes]
+        if marks.allowed.all():  # On a mask, a click amends that mask, whatever the sweep had.
+            corrects &= ~(marks.touched & ((wanted == had) | beside))
         self._spread.add(t)
         if not corrects.any():
             return
@@ -193,8 +208,11 @@ class Follower:
         pulled = self._pulled[nodes, None] == np.arange(len(self._defined_at))
         return self.log_odds[nodes] + pulled * self._pull[nodes, None]
 
-    def _solve(self, t: int, nodes: slice, marks: Marks | None) -> np.ndarray:
-        odds, edges = self._odds(nodes), frame_edges(self._graph, t)
+    def _is_pulled(self, nodes: slice) -> np.ndarray:
+        return (self._pulled[nodes] != UNMARKED) & (self._pull[nodes] > _FAINT)
+
+    def _solve(self, t: int, odds: np.ndarray, marks: Marks | None) -> np.ndarray:
+        nodes, edges = nodes_of(self._graph, t), frame_edges(self._graph, t)
         costs = -odds * relative_area(self._graph)[nodes, None]
         if marks:
             # What a click is guessed to claim gives way to the objects that were there already.
@@ -205,7 +223,8 @@ class Follower:
             )
             guessed = marks.allowed.all(axis=1) & ~marks.touched & (marks.labels > 0)
             # Close to a correcting click, everything else gives way.
-            close = marks.touched.any() & (self._to_mark[nodes] < _CLOSE) & (pulled != UNMARKED)
+            reach = _CLOSE if marks.allowed.all() else _CLOSE_ON_A_MASK
+            close = marks.touched.any() & (self._to_mark[nodes] < reach) & (pulled != UNMARKED)
             for rows, label in (
                 (guessed & (had > 0) & (self._defined_at[had] < t), had),
                 (close, pulled),
@@ -217,14 +236,27 @@ class Follower:
         cheapest = costs.argmin(axis=1)
         return np.where(np.isin(cheapest, labels), labels, cheapest)
 
-    def _vouched_for(self, t: int, nodes: slice, marks: Marks | None) -> np.ndarray:
-        """Say which labels of a frame are worth learning: all, unless it has only corrections."""
-        if not marks:
-            return np.zeros(nodes.stop - nodes.start, bool)
-        if t in self._defined_at[1:] or not marks.allowed.all():
-            return np.ones(nodes.stop - nodes.start, bool)
-        close = (self._to_mark[nodes] < _CLOSE) & (self._pulled[nodes] != UNMARKED)
-        return (marks.touched | close) & ~self._on_outline[nodes]
+    def _passed_on(
+        self, t: int, marks: Marks | None, is_last: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels from which the sweep goes on, and which of them are worth learning."""
+        nodes = nodes_of(self._graph, t)
+        labels, pulled = self.labels[nodes], self._is_pulled(nodes)
+        plain = self._solve(t, self.log_odds[nodes], None) if marks or pulled.any() else labels
+        if marks and self._changed_share(nodes, plain, labels) >= _LARGE:
+            self._steering.add(t)
+        if marks and t in self._steering:
+            whole = t in self._defined_at[1:] or not marks.allowed.all()
+            return labels, whole | marks.touched | (pulled & (self._to_mark[nodes] < _CLOSE))
+        if is_last:  # No pull reaches the next window, so there the sweep must know of it.
+            return labels, labels != plain
+        return plain, np.zeros(len(plain), bool)
+
+    def _changed_share(self, nodes: slice, before: np.ndarray, after: np.ndarray) -> float:
+        """Return the largest share of any object's area, in either labelling, that differs."""
+        objects, area = np.arange(1, len(self._defined_at)), relative_area(self._graph)[nodes]
+        was, now = before[:, None] == objects, after[:, None] == objects
+        return float((area @ (was != now) / (area @ (was | now) + 1e-9)).max())
 
 
 def _lengths(graph: VideoGraph) -> sparse.csr_array:

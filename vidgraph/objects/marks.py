@@ -74,6 +74,7 @@ def mark_frame(
     node_map = graph.paint(np.arange(graph.n_nodes) - nodes.start, t, fill=-1)
     labels, allowed = np.full(n, UNMARKED), np.ones((n, len(ids)), bool)
     touched, boxed = np.zeros(n, bool), np.zeros(len(ids), bool)
+    first = np.full(n, UNMARKED)  # Each label's first click or strokes.
     for prompt in prompts:
         said, own = np.full(n, UNMARKED), ids.searchsorted(prompt.ids)
         if prompt.is_image:
@@ -98,10 +99,12 @@ def mark_frame(
             smaller = count_rows(labels, len(ids))[old] < count_rows(said, len(ids))[now]
             said[both[smaller & (boxed[old] | boxed[now])]] = UNMARKED
         labels = np.where(said == UNMARKED, labels, said)
+        if not prompt.is_whole:
+            first = np.where((said == UNMARKED) | np.isin(said, first), first, said)
         touched = np.where(said == UNMARKED, touched, not prompt.is_whole)
     outlined = np.isin(ids, [i for prompt in prompts if prompt.is_whole for i in prompt.ids])
     for label in np.intersect1d(np.flatnonzero(new & ~outlined), labels):
-        claimed = _claim(graph, t, np.where(touched, labels, UNMARKED), label)
+        claimed = _claim(graph, t, np.where(touched, labels, UNMARKED), label, first == label)
         labels[claimed & (labels == UNMARKED)] = label
     return Marks(labels, allowed, touched)
 
@@ -160,7 +163,9 @@ def _in_box(graph: VideoGraph, t: int, node_map: np.ndarray, box: np.ndarray) ->
     return chosen
 
 
-def _claim(graph: VideoGraph, t: int, marks: np.ndarray, label: int) -> np.ndarray:
+def _claim(
+    graph: VideoGraph, t: int, marks: np.ndarray, label: int, first: np.ndarray
+) -> np.ndarray:
     """Return the nodes that the clicks and strokes of one label stand for.
 
     Each stands for the mover that it lies on, or else for its thing. Where other marks lie in those
@@ -170,9 +175,11 @@ def _claim(graph: VideoGraph, t: int, marks: np.ndarray, label: int) -> np.ndarr
     mover = graph.cached(("movers", key), lambda: find_objects(graph, refine=False).labels)[nodes]
     thing = evidence(graph, "segments")[nodes, LEVELS.index("thing")]
     region = np.unique(np.where(mover > 0, -mover, thing), return_inverse=True)[1]
-    n_marks, border = np.bincount(region, own), np.bincount(region, on_border(graph)[nodes])
-    # A stroke that strays onto the wall should not take the wall.
-    meant = n_marks > np.where(border > _BACKDROP * border.sum(), own.sum() / 2, 0)
+    border = np.bincount(region, on_border(graph)[nodes])
+    # Neither a stroke that strays onto the wall, nor later clicks on thin parts in front of it,
+    # should take the wall. So that needs most of the `first` marks.
+    meant = np.bincount(region, own) > 0
+    meant &= (border <= _BACKDROP * border.sum()) | (np.bincount(region, first) > first.sum() / 2)
     lengths, others = frame_edges(graph, t).separation.power(2), (marks != UNMARKED) & ~own
     rivals = others & meant[region]
     nearer = geodesic(lengths, np.flatnonzero(own)) <= geodesic(lengths, np.flatnonzero(rivals))
