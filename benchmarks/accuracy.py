@@ -237,11 +237,8 @@ def draw(rows, path):
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for row in rows:
-        if (
-            abs(row["segments"] - 100) < 10
-            and "own" not in row["method"]
-            and "grid" not in row["method"]
-        ):
+        is_variant = any(word in row["method"] for word in ("own", "grid", "="))
+        if abs(row["segments"] - 100) < 10 and not is_variant:
             place, is_peer = (row["seconds"], row["acc"]), "higra" in row["method"]
             axes.plot(*place, "s" if is_peer else "o", color="C1" if is_peer else "C0")
             axes.annotate(
