@@ -37,7 +37,7 @@ _STEP = {"spatial": 0.1, "temporal": 0.017}  # The length of an edge that crosse
 _BORDER_LENGTH, _APPEARANCE_LENGTH = 20.0, 0.6
 _CLOSE, _FARTHEST = 0.15, 5.0  # So close, a node counts as marked; so far, the pull ends.
 _CLOSE_ON_A_MASK = 0.3  # No pull moves a mask, so there a click has only this reach.
-_LARGE = 0.25  # A correction that changes this share of an object steers the sweeps after all.
+_LARGE = 0.25  # A correction that takes this share from an object steers the sweeps after all.
 _FAINT = 0.1  # log odds; a weaker pull is not worth solving a frame again
 
 Score = Callable[[int, Columns], np.ndarray]  # From a frame and an object's features to log odds.
@@ -243,8 +243,12 @@ class Follower:
         nodes = nodes_of(self._graph, t)
         labels, pulled = self.labels[nodes], self._is_pulled(nodes)
         plain = self._solve(t, self.log_odds[nodes], None) if marks or pulled.any() else labels
-        if marks and self._changed_share(nodes, plain, labels) >= _LARGE:
-            self._steering.add(t)
+        if marks and t not in self._steering:
+            if self._share_taken(nodes, plain, labels) >= _LARGE:
+                self._steering.add(t)
+            elif not np.isin(labels[marks.touched & (labels > 0)], plain).all():
+                # A glimpse of a lost object is followed, but it is a poor example of its looks.
+                return labels, np.zeros(len(labels), bool)
         if marks and t in self._steering:
             whole = t in self._defined_at[1:] or not marks.allowed.all()
             return labels, whole | marks.touched | (pulled & (self._to_mark[nodes] < _CLOSE))
@@ -252,11 +256,17 @@ class Follower:
             return labels, labels != plain
         return plain, np.zeros(len(plain), bool)
 
-    def _changed_share(self, nodes: slice, before: np.ndarray, after: np.ndarray) -> float:
-        """Return the largest share of any object's area, in either labelling, that differs."""
-        objects, area = np.arange(1, len(self._defined_at)), relative_area(self._graph)[nodes]
-        was, now = before[:, None] == objects, after[:, None] == objects
-        return float((area @ (was != now) / (area @ (was | now) + 1e-9)).max())
+    def _share_taken(self, nodes: slice, before: np.ndarray, after: np.ndarray) -> float:
+        """Return the largest share of any object that it loses between two labellings of a frame.
+
+        It is a share of the object's mean area so far, since little of it may show in this frame.
+        """
+        area, frame, shares = relative_area(self._graph), self._graph.frame, [0.0]
+        for label in np.setdiff1d(before[before != after], 0):
+            held, taken = self.labels == label, area[nodes] @ ((before == label) & (after != label))
+            usual = area[held].sum() / max(len(np.unique(frame[held])), 1)
+            shares.append(taken / max(usual, taken))
+        return max(shares)
 
 
 def _lengths(graph: VideoGraph) -> sparse.csr_array:
