@@ -146,7 +146,9 @@ def run_lengths(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def renumber(labels: np.ndarray) -> np.ndarray:
     """Number the distinct values of a 1D array from 0, in order of first appearance."""
     _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first)).astype(np.int32)[inverse]
+    in_order = np.argsort(first)
+    place = np.argsort(in_order)  # Sorting an order gives each value its place in it.
+    return place.astype(np.int32)[inverse]
 
 
 @subroutine

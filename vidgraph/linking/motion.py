@@ -79,9 +79,11 @@ class Motion:
 
 
 def _velocities(found: Instances, arrows: np.ndarray) -> np.ndarray:
-    following = end = np.arange(len(found))
+    """Return each instance's mean velocity over the next few `arrows`; NaN where it has none."""
+    following = np.arange(len(found))  # An instance with no arrow leads to itself.
     following[arrows[:, 0]] = arrows[:, 1]
-    for _ in range(_VELOCITY_LINKS - 1):
+    end = np.arange(len(found))
+    for _ in range(_VELOCITY_LINKS):
         end = following[end]
     frames = (found.frame[end] - found.frame)[:, None]
     return (found.place[end] - found.place) / np.where(frames, frames, np.nan)

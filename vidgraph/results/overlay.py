@@ -57,7 +57,8 @@ def color_ranks(result: Labelling) -> np.ndarray:
         absorbed = absorptions(result)[:, 0]
         life = np.full(len(result.labels), len(absorbed))
         life[absorbed] = np.arange(len(absorbed))
-    return np.argsort(np.argsort(-life, kind="stable")) + 1
+    longest_first = np.argsort(-life, kind="stable")
+    return np.argsort(longest_first) + 1  # Sorting an order gives each item its place in it.
 
 
 def color_ids(result: Labelling) -> np.ndarray:
