@@ -15,7 +15,7 @@ from vidgraph.algorithms.multicut import contract, multicut
 from vidgraph.algorithms.regions import Regions, table
 from vidgraph.features.hierarchy import supervoxel_stages
 from vidgraph.features.merge_score import LEVELS, PairTable, ScoreLike, as_score, score_for
-from vidgraph.features.region_sums import has_region_features
+from vidgraph.features.region_sums import OVERLAP_PER_LENGTH, has_region_features
 from vidgraph.graph.core import VideoGraph
 from vidgraph.methods.agglomerative import Agglomerative
 from vidgraph.results.segmentation import Segmentation
@@ -28,7 +28,6 @@ from vidgraph.support.errors import InputError
 # level of the default hierarchy. These counts and `threshold` were chosen on Chen and DAVIS.
 NODES_PER_REGION, FEWEST_REGIONS = 200, 200  # In each shot.
 REGIONS_PER_SEGMENT = 4  # At least, so that the multicut makes the answer and not that hierarchy.
-_OVERLAP_PER_LENGTH = 4  # So many pixels of overlap count as one of border.
 _SUREST = 1e-4  # No single edge may have an infinite weight.
 
 
@@ -132,7 +131,7 @@ class Multicut(Constrained):
         scores = dict.fromkeys(score_for(level, score) for level in LEVELS)
 
         def weighed(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
-            contact = regions.edges["length"] + regions.edges["overlap"] / _OVERLAP_PER_LENGTH
+            contact = regions.edges["length"] + regions.edges["overlap"] / OVERLAP_PER_LENGTH
             # The regions lie between the levels that the two shipped scores know, so both vote.
             features = PairTable(regions)
             votes = [self._attraction(features.chances(each)) for each in scores]
